@@ -1,0 +1,1 @@
+"""The workers, the trainer, the API and the command line."""

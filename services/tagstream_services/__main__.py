@@ -1,0 +1,3 @@
+from tagstream_services.cli import main
+
+main(prog_name="tagstream")

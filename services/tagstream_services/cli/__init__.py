@@ -1,0 +1,40 @@
+"""The `tagstream` command. Commands import their heavy libraries only when they run."""
+
+import logging
+from typing import Any
+
+import click
+
+from tagstream.errors import TagstreamError
+
+TRAINING_LIBRARIES = {"torch", "torch_geometric", "transformers", "onnx", "py3langid", "confluent_kafka"}
+
+
+class Commands(click.Group):
+    """Turns a user's mistake into a message and exit code 1."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (TagstreamError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+        except ModuleNotFoundError as error:
+            if error.name not in TRAINING_LIBRARIES:
+                raise
+            raise click.ClickException(f'this command needs {error.name}: pip install ".[train]"') from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="tagstream")
+def main() -> None:
+    """Tag a Q&A site's questions as they are asked."""
+    logging.basicConfig(format="%(message)s")
+    for package in ("tagstream", "tagstream_training", "tagstream_services"):
+        logging.getLogger(package).setLevel(logging.INFO)
+
+
+COMMANDS: list[click.Command] = []
+for command in COMMANDS:
+    main.add_command(command)

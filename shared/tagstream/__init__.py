@@ -1,0 +1,19 @@
+"""Tags for a Q&A site's questions: `Tagger("model").tag("How do I proof sourdough?")`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tagstream.errors import TagstreamError
+    from tagstream.events import CatalogueEntry, Decision, Question, Suggestion
+    from tagstream.tagger import Tagger
+
+__all__ = ["CatalogueEntry", "Decision", "Question", "Suggestion", "Tagger", "TagstreamError"]
+
+
+def __getattr__(name: str) -> object:
+    # Lazy, so that `tagstream --help` does not wait for ONNX Runtime.
+    if name not in __all__:
+        raise AttributeError(f"module 'tagstream' has no attribute {name!r}")
+    module = {"Tagger": "tagger", "TagstreamError": "errors"}.get(name, "events")
+    return getattr(import_module(f"tagstream.{module}"), name)

@@ -1,0 +1,17 @@
+import os
+
+import pytest
+
+pytest_plugins = [
+    "tests.fixtures.data",
+]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI a skip fails, so that a missing broker or data folder cannot pass for green."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped in CI: {report.longrepr}"
+    return report
