@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,3 +26,18 @@ device = option(
     "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", help="auto: CUDA where there is a GPU."
 )
 threads = option("--threads", type=click.IntRange(min=1), help="CPU threads for inference.  [default: every core]")
+
+
+def columns(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The options for unusual files, passed as one `columns` for the readers."""
+
+    @option("--column", "headers", multiple=True, metavar="FIELD=HEADER", help="Where a field is; may repeat.")
+    @option("--skip-bad-rows", is_flag=True, help="Report rows that cannot be read, and succeed without them.")
+    @functools.wraps(command)
+    def with_columns(*args: Any, headers: tuple[str, ...], skip_bad_rows: bool, **others: Any) -> Any:
+        from tagstream.readers.columns import Columns
+
+        mapped = dict(header.partition("=")[::2] for header in headers)
+        return command(*args, columns=Columns(mapped, skip_bad_rows=skip_bad_rows), **others)
+
+    return with_columns
