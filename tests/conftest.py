@@ -4,6 +4,10 @@ import pytest
 
 pytest_plugins = [
     "tests.fixtures.data",
+    "tests.fixtures.models",
+    "tests.fixtures.services",
+    "tests.fixtures.kafka",
+    "tests.fixtures.s3",
 ]
 
 

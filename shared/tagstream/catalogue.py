@@ -23,6 +23,19 @@ def merge_entries(entries: Iterable[CatalogueEntry]) -> list[CatalogueEntry]:
     return list(merged.values())
 
 
+def superseded(older: Iterable[CatalogueEntry], newer: list[CatalogueEntry]) -> list[CatalogueEntry]:
+    """`newer`, and the older entries that it does not replace, less the synonyms that it gives another meaning."""
+    named = {tag_key(entry.name) for entry in newer}
+    claimed = {tag_key(synonym) for entry in newer for synonym in entry.synonyms}
+
+    def trimmed(entry: CatalogueEntry) -> CatalogueEntry:
+        # A rename that is undone would otherwise be a cycle.
+        gone = claimed | named if tag_key(entry.name) in claimed else claimed
+        return entry.model_copy(update={"synonyms": [name for name in entry.synonyms if tag_key(name) not in gone]})
+
+    return [trimmed(e) if e.synonyms else e for e in older if tag_key(e.name) not in named] + newer
+
+
 class Catalogue:
     """Entries with their synonyms resolved. Raises `CatalogueError` on a cycle or a contested synonym."""
 

@@ -8,9 +8,19 @@ MAX_SYNONYMS = 1_000
 MAX_TOP_K = 100
 MAX_CONTEXT_BYTES = 4096
 MAX_CONTEXT_DEPTH = 32
+# A Kafka record, once decompressed. What tagstream writes fits a broker's default limit.
+MAX_RECORD_BYTES = 8 << 20
+MAX_OUTPUT_BYTES = 1_000_000
 
 # Longer text is cut, not refused.
 TITLE_CHARS = 2_000
 BODY_CHARS = 30_000
 
 DEFAULT_TOP_K = 5
+
+# Files. An archive may unpack to the allowance plus this many times its own size.
+MAX_ROW_CHARS = 16 * 2**20
+UNPACK_ALLOWANCE_BYTES = 256 * 2**20
+MAX_UNPACK_RATIO = 100
+MAX_ARCHIVE_DEPTH = 3
+MAX_ARCHIVE_FILES = 10_000

@@ -6,8 +6,13 @@ from typing import Any
 import click
 
 from tagstream.errors import TagstreamError
+from tagstream_services.cli.audit import audit
+from tagstream_services.cli.evaluate import evaluate
+from tagstream_services.cli.tag import tag
+from tagstream_services.cli.train import train
+from tagstream_services.cli.convert import convert
 
-TRAINING_LIBRARIES = {"torch", "torch_geometric", "transformers", "onnx", "py3langid", "confluent_kafka"}
+TRAINING_LIBRARIES = {"torch", "torch_geometric", "transformers", "onnx", "py3langid", "sklearn", "confluent_kafka"}
 
 
 class Commands(click.Group):
@@ -35,6 +40,12 @@ def main() -> None:
         logging.getLogger(package).setLevel(logging.INFO)
 
 
-COMMANDS: list[click.Command] = []
+COMMANDS: list[click.Command] = [
+    train,
+    tag,
+    evaluate,
+    audit,
+    convert,
+]
 for command in COMMANDS:
     main.add_command(command)

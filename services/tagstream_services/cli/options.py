@@ -2,10 +2,13 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from tagstream_training.settings import PRESETS, Settings, default_cache
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -25,6 +28,7 @@ catalogue_files = option("--tags", "catalogue_files", type=FILE, multiple=True, 
 device = option(
     "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", help="auto: CUDA where there is a GPU."
 )
+cache = option("--cache", type=FOLDER, default=default_cache, show_default="~/.cache/tagstream", help="For vectors.")
 threads = option("--threads", type=click.IntRange(min=1), help="CPU threads for inference.  [default: every core]")
 
 
@@ -32,12 +36,38 @@ def columns(command: Callable[..., Any]) -> Callable[..., Any]:
     """The options for unusual files, passed as one `columns` for the readers."""
 
     @option("--column", "headers", multiple=True, metavar="FIELD=HEADER", help="Where a field is; may repeat.")
+    @option("--tag-separator", metavar="TEXT", help='Between the tags in a cell; "" for one tag a cell.')
+    @option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024.")
+    @option("--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or Windows-1252.")
     @option("--skip-bad-rows", is_flag=True, help="Report rows that cannot be read, and succeed without them.")
     @functools.wraps(command)
-    def with_columns(*args: Any, headers: tuple[str, ...], skip_bad_rows: bool, **others: Any) -> Any:
-        from tagstream.readers.columns import Columns
+    def with_columns(*args: Any, headers: tuple[str, ...], **given: Any) -> Any:
+        from tagstream.readers import Columns
 
-        mapped = dict(header.partition("=")[::2] for header in headers)
-        return command(*args, columns=Columns(mapped, skip_bad_rows=skip_bad_rows), **others)
+        if not all("=" in pair for pair in headers):
+            raise click.BadParameter("takes FIELD=HEADER, as in body=Details", param_hint="--column")
+        mapped = {name.strip().lower(): header for name, _, header in (pair.partition("=") for pair in headers)}
+        settings = {name: given.pop(name) for name in ("tag_separator", "date_order", "encoding", "skip_bad_rows")}
+        return command(*args, columns=Columns(mapped, **settings), **given)
 
     return with_columns
+
+
+def training(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The options of training, passed as one `settings`. A command that also serves gets the device from there."""
+
+    @option("--preset", type=click.Choice(list(PRESETS)), default="default", help="The trade of speed for quality.")
+    @option("--encoder", help="A hub name or a folder.  [default: chosen by the history's language]")
+    @option("--precision", type=float, default=Settings.precision, help="The share of applied tags that must be right.")
+    @option("--max-tags", type=click.IntRange(min=1), default=Settings.max_tags, help="The site's limit a question.")
+    @option("--seed", type=click.IntRange(0, 2**32 - 1), default=Settings.seed)
+    @option("--epochs", type=click.IntRange(min=1), help="At most so many for TRMFG.  [default: stop early]")
+    @cache
+    @device
+    @threads
+    @functools.wraps(command)
+    def with_settings(*args: Any, **options: Any) -> Any:
+        settings = Settings(**{field.name: options.pop(field.name) for field in fields(Settings)})
+        return command(*args, settings=settings, **options)
+
+    return with_settings

@@ -1,0 +1,34 @@
+"""`tagstream audit`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tagstream_services.cli import options
+from tagstream_training.settings import Settings
+
+
+@click.command()
+@options.files
+@options.catalogue_files
+@options.option("--model", type=options.FOLDER, help="Judge with this model, if it was not trained on FILES.")
+@options.option("--limit", type=click.IntRange(min=1), default=50, help="So many mistakes, and so many omissions.")
+@options.columns
+@options.training
+def audit(
+    files: tuple[Path], catalogue_files: tuple[Path], model: Path | None, limit: int, columns: Any, settings: Settings
+) -> None:
+    """List the likeliest wrong and missing tags of FILES, as JSON Lines.
+
+    Each question is judged by a model that has not seen it, so this takes a few trainings' time.
+    """
+    from tagstream.readers import read_catalogue, read_decisions
+    from tagstream_training.audit import audit
+
+    decisions = list(read_decisions(files, columns=columns))
+    catalogue = read_catalogue(catalogue_files, history_files=files, columns=columns)
+    report = audit(decisions, catalogue, settings, model)
+    for finding in report.mistakes[:limit] + report.omissions[:limit]:
+        sys.stdout.buffer.write(finding.to_json() + b"\n")

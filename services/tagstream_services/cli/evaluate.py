@@ -1,0 +1,50 @@
+"""`tagstream evaluate`."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tagstream_services.cli import options
+from tagstream_services.cli.tag import load_tagger
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@options.files
+@options.model
+@options.catalogue_files
+@options.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+@options.columns
+@options.device
+@options.threads
+def evaluate(files: tuple[Path], as_json: bool, **loading: Any) -> None:
+    """Score a model against the tags in FILES, which it is not shown."""
+    from tagstream.readers import read_decisions
+    from tagstream_training.evaluation import evaluate
+
+    evaluation = evaluate(load_tagger(**loading), read_decisions(files, columns=loading["columns"]))
+    if evaluation.trained_on:
+        log.warning("the model was trained on %d of these ids, so the figures flatter it", evaluation.trained_on)
+    figures = evaluation.figures()
+    click.echo(json.dumps(figures, indent=2) if as_json else _table(figures))
+
+
+def _table(figures: dict[str, Any]) -> str:
+    from tagstream_training.evaluation import CUTOFFS, RARE_EXAMPLES
+
+    groups = {"all": "all tags", "rare": "rare tags", "unseen": "unseen tags", "popularity": "popularity"}
+    lines = [" " * 14 + "".join(f"{title:>13}" for title in groups.values())]
+    lines.append(f"{'questions':14}" + "".join(f"{figures[group]['questions']:13}" for group in groups))
+    for metric in (f"{name}@{k}" for name in ("precision", "recall", "ndcg") for k in CUTOFFS):
+        cells = (f"{figures[group][metric]:.3f}" if metric in figures[group] else "-" for group in groups)
+        lines.append(f"{metric:14}" + "".join(f"{cell:>13}" for cell in cells))
+    lines.append(f"\nRare tags have 1 to {RARE_EXAMPLES} training questions, and unseen ones none.")
+    lines.append(f"Calibration error: {figures['calibration_error']:.3f}")
+    auto = figures["auto_apply"]
+    reached = "nothing applied" if auto["precision"] is None else f"precision {auto['precision']:.3f}"
+    lines.append(f"auto_apply: {reached} (target {auto['target_precision']:g}), {auto['coverage']:.1%} of questions")
+    return "\n".join(lines)

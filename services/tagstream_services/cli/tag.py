@@ -1,0 +1,52 @@
+"""`tagstream tag`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tagstream import limits
+from tagstream_services.cli import options
+
+if TYPE_CHECKING:
+    from tagstream.tagger import Tagger
+
+BATCH = 1024
+
+
+def load_tagger(model: Path, catalogue_files: tuple[Path], columns: Any, device: str, threads: int | None) -> "Tagger":
+    from tagstream.readers import read_catalogue
+    from tagstream.tagger import Tagger
+
+    catalogue = read_catalogue(catalogue_files, columns=columns) if catalogue_files else []
+    return Tagger(model, catalogue=catalogue, device=device, threads=threads)
+
+
+@click.command()
+@options.files
+@options.model
+@options.catalogue_files
+@options.option("--top-k", type=click.IntRange(1, limits.MAX_TOP_K), default=limits.DEFAULT_TOP_K, help="Tags each.")
+@options.option("--explain", is_flag=True, help="Say why each tag was suggested.")
+@options.columns
+@options.device
+@options.threads
+def tag(files: tuple[Path], top_k: int, explain: bool, **loading: Any) -> None:
+    """Suggest tags for each question of FILES, as JSON Lines in the same order."""
+    from tagstream.events import Question, Suggestion
+    from tagstream.progress import progress
+    from tagstream.readers import read_batches
+
+    tagger = load_tagger(**loading)
+    with progress("tagging") as bar:
+        for rows in read_batches(files, BATCH, columns=loading["columns"]):
+            answers = iter(tagger.tag_many([r for r in rows if isinstance(r, Question)], top_k=top_k, explain=explain))
+            for row in rows:
+                if isinstance(row, Question):
+                    answer = next(answers)
+                else:
+                    answer = Suggestion(id=row.id, tags=[], model_version=tagger.version, reason="invalid")
+                sys.stdout.buffer.write(answer.to_json() + b"\n")
+            sys.stdout.flush()
+            bar.update(len(rows))

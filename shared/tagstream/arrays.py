@@ -1,0 +1,84 @@
+"""Array types, and the few operations that every part of the model shares."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array: TypeAlias = NDArray[Any]
+Sparse: TypeAlias = "sparse.csr_array[Any, tuple[int, int]]"
+
+GRID = 2048
+
+
+def unit(vectors: Array) -> Array:
+    """Scale rows to length 1, in multiples of 1/2048.
+
+    float16 holds these exactly, and float32 holds every partial sum of their dot products exactly.
+    So a cosine is the same whatever the batch, the threads or the BLAS.
+    """
+    wide = vectors.astype(np.float64)
+    lengths = np.maximum(np.sqrt((wide * wide).sum(-1, keepdims=True)), 1e-9)
+    return np.asarray(np.round(wide / lengths * GRID) / GRID, np.float32)
+
+
+def matrix(rows: Array, columns: Array, shape: tuple[int, int], values: Array | None = None) -> Sparse:
+    """A sparse matrix that sums repeated cells; with no values, it counts them."""
+    data = np.ones(len(rows), np.float32) if values is None else values.astype(np.float32)
+    return sparse.csr_array((data, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
+
+
+def indicator(members: Sequence[Sequence[int]], width: int) -> Sparse:
+    """A row of ones for each list of columns."""
+    rows = np.repeat(np.arange(len(members)), np.fromiter(map(len, members), int, len(members)))
+    return present(matrix(rows, np.fromiter((c for row in members for c in row), int), (len(members), width)))
+
+
+def with_values(cells: Sparse, values: Array) -> Sparse:
+    return sparse.csr_array((values.astype(np.float32), cells.indices.copy(), cells.indptr.copy()), shape=cells.shape)
+
+
+def present(cells: Sparse) -> Sparse:
+    return with_values(cells, np.ones(cells.nnz))
+
+
+def row_of_cells(cells: Sparse) -> Array:
+    return np.repeat(np.arange(cells.shape[0]), np.diff(cells.indptr))
+
+
+def widen(cells: Sparse, width: int) -> Sparse:
+    return sparse.csr_array((cells.data, cells.indices, cells.indptr), shape=(cells.shape[0], width))
+
+
+def find(keys: Array, wanted: Array) -> tuple[Array, Array]:
+    """Which of `wanted` are among the sorted `keys`, and where those are."""
+    if not len(keys):
+        return np.zeros(len(wanted), bool), np.zeros(0, int)
+    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    found = keys[places] == wanted
+    return found, places[found]
+
+
+def top(scores: Array, k: int) -> Array:
+    """The columns of each row's k highest scores, in column order."""
+    if k >= scores.shape[1]:
+        return np.broadcast_to(np.arange(scores.shape[1]), scores.shape)
+    return np.sort(np.argpartition(scores, -k, axis=1)[:, -k:], axis=1)
+
+
+def rank_in_row(rows: Array, scores: Array) -> Array:
+    """Each score's place within its row, from 0 for the highest. Ties keep their order."""
+    order = np.lexsort((-scores, rows))
+    ranks = np.empty(len(rows), int)
+    ranks[order] = np.arange(len(rows)) - np.searchsorted(rows[order], rows[order])
+    return ranks
+
+
+def groups(keys: Iterable[Hashable]) -> list[list[int]]:
+    """The positions that share each key."""
+    members: dict[Hashable, list[int]] = {}
+    for position, key in enumerate(keys):
+        members.setdefault(key, []).append(position)
+    return list(members.values())

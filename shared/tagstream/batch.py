@@ -1,0 +1,62 @@
+"""Questions being scored together, with what several kinds of evidence need of them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from tagstream.arrays import Array, Sparse, matrix, top
+from tagstream.events import Question
+from tagstream.history import History, author_hashes, count_terms
+from tagstream.words import Words, spellings
+
+NEIGHBOURS = 48
+
+
+class Batch:
+    def __init__(self, questions: Sequence[Question], vectors: Array, history: History, language: str) -> None:
+        self.questions = questions
+        self.vectors = vectors.astype(np.float32)
+        self._history = history
+        self._language = language
+        self._spellings: dict[int, dict[int, str]] = {}
+        # The given tags that the text supports. The scorer sets them.
+        self.given = matrix(np.zeros(0), np.zeros(0), (len(questions), history.labels.shape[1]))
+
+    def __len__(self) -> int:
+        return len(self.questions)
+
+    @cached_property
+    def words(self) -> Words:
+        """Words and pairs of words."""
+        return Words.of([(question.title, question.body) for question in self.questions], self._language).with_pairs()
+
+    @cached_property
+    def tfidf(self) -> Sparse:
+        return self._history.tfidf(*count_terms(self._history.terms, self.words))
+
+    @cached_property
+    def authors(self) -> Array:
+        return author_hashes([question.author for question in self.questions])
+
+    @cached_property
+    def points(self) -> Array:
+        return self._history.reduce(self.vectors)
+
+    @cached_property
+    def cosines(self) -> Array:
+        """To every question of the history."""
+        return np.asarray(self.points @ self._history.points.T)
+
+    @cached_property
+    def neighbours(self) -> Sparse:
+        """Cosines to the nearest questions of the history."""
+        nearest = top(self.cosines, NEIGHBOURS)
+        rows = np.repeat(np.arange(len(self)), nearest.shape[1])
+        return matrix(rows, nearest.ravel(), (len(self), len(self._history)), self.cosines[rows, nearest.ravel()])
+
+    def spell(self, row: int, hashes: Array) -> list[str]:
+        """Those of these terms that the question has, as it has them."""
+        if row not in self._spellings:
+            self._spellings[row] = spellings(self.questions[row].title, self.questions[row].body, self._language)
+        return [self._spellings[row][term] for term in hashes.tolist() if term in self._spellings[row]]

@@ -1,0 +1,69 @@
+"""The tags that go with those the asker already gave."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tagstream.arrays import row_of_cells, with_values
+from tagstream.batch import Batch
+from tagstream.evidence.base import Evidence, Feature, Scores, Site, log_scale, row_max, shares, votes
+from tagstream.folder import Weights
+
+
+class Given(Evidence):
+    name = "given"
+    reads_given = True
+    features = {
+        "together": Feature(proposes=8),
+        "lift": Feature(),
+        "expected": Feature(),
+        "neighbours": Feature(proposes=6),
+        "neighbours_agree": Feature(),
+        "cosine": Feature(needs_examples=False),
+        "any": Feature(needs_examples=False),
+        "count": Feature(needs_examples=False),
+        "company": Feature(needs_examples=False),
+    }
+
+    def __init__(self, site: Site, weights: Weights) -> None:
+        super().__init__(site, weights)
+        labels, examples = site.history.labels, site.history.examples
+        pairs = (labels.T @ labels).tocsr()
+        first, second = row_of_cells(pairs), pairs.indices
+        counts = np.where(first == second, 0, pairs.data)
+        self._together = with_values(pairs, counts / (examples[first] + 2))
+        chance = examples[first] * examples[second] / max(1, len(site.history))
+        self._lift = with_values(pairs, np.log1p(counts / (chance + 1)))
+        self._share = examples / max(1, len(site.history))
+        # How many other tags come with each one.
+        typical = pairs.sum() / max(1, labels.nnz) - 1
+        self._company = ((np.bincount(first, counts, len(examples)) + 3 * typical) / (examples + 3)).astype(np.float32)
+
+    def weigh(self, batch: Batch) -> Mapping[str, Scores]:
+        history, vectors = self.site.history, self.site.vocabulary.vectors
+        count = np.diff(batch.given.indptr).astype(np.float32)[:, None]
+        each = shares(batch.given)
+        weights = votes(batch.neighbours, 8)
+        in_common = history.labels[weights.indices].multiply(each[row_of_cells(weights)]).sum(axis=1)
+        agreeing = with_values(weights, weights.data * in_common)
+        cosine = np.zeros((len(batch), len(vectors) if batch.given.nnz else 1), np.float32)
+        if batch.given.nnz:
+            rows = np.flatnonzero(count)
+            cosine[rows] = np.maximum.reduceat(vectors[batch.given.indices] @ vectors.T, batch.given.indptr[rows])
+        return {
+            "together": log_scale(each @ self._together, 0.01),
+            "lift": each @ self._lift,
+            "expected": np.log1p(each @ history.examples).astype(np.float32)[:, None],
+            "neighbours": log_scale(shares(agreeing, 0.03) @ history.labels, 0.03),
+            "neighbours_agree": row_max(shares(agreeing, 0.03)),
+            "cosine": cosine,
+            "any": np.minimum(count, 1),
+            "count": np.minimum(count, 5),
+            "company": (each @ self._company)[:, None],
+        }
+
+    def explain(self, batch: Batch, found: Mapping[str, Scores], row: int, tag: int) -> dict[str, Any]:
+        given = sorted((-self._together[other, tag], other) for other in batch.given[[row]].indices)
+        names = self.site.vocabulary.names
+        return {"given_tags": [names[other] for rate, other in given[:3] if -rate > 1.5 * self._share[tag]]}

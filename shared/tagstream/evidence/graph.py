@@ -1,0 +1,76 @@
+"""TRMFG: each facet of the question against each tag's embedding in the tag graph."""
+
+from collections.abc import Mapping
+from graphlib import TopologicalSorter
+from typing import Any
+
+import numpy as np
+
+from tagstream.arrays import Array, groups
+from tagstream.batch import Batch
+from tagstream.evidence.base import Evidence, Feature, Scores, Site
+from tagstream.folder import Weights
+from tagstream.runtime import Session
+
+# Facets and tag embeddings are multiples of 1/128, which makes their dot products exact in any batch.
+GRID = 128
+
+
+class Graph(Evidence):
+    """Its weights come from `tagstream_training`, because fitting them takes torch."""
+
+    name = "graph"
+    reads_given = True
+    features = {"log_share": Feature(proposes=20, prior=0.3), "behind_best": Feature(), "score": Feature()}
+
+    def __init__(self, site: Site, weights: Weights) -> None:
+        super().__init__(site, weights)
+        self._questions = Session(weights["questions"], site.runtime)
+        self._scoring = Session(weights["scoring-fp16" if site.runtime.on_gpu else "scoring"], site.runtime)
+        trained, vocabulary = weights["tags"], site.vocabulary
+        # For each tag, its embedding before each layer and after the last.
+        self._layers = np.pad(trained, ((0, len(vocabulary) - len(trained)), (0, 0), (0, 0)))
+        self._place_new_tags(weights["tower"])
+        final = self._layers[:, -1].T.astype(np.float16 if site.runtime.on_gpu else np.float32)
+        self._tags = self._scoring.resident(np.ascontiguousarray(final))
+        seen = site.history.examples > 0
+        self._seen = seen if seen.any() else ~seen
+
+    def _place_new_tags(self, graph: bytes) -> None:
+        vocabulary = self.site.vocabulary
+        new = {tag for tag in vocabulary.changed if not vocabulary.tags[tag].examples}
+        if not new:
+            return
+        tower = Session(graph, self.site.runtime)
+        # A trained tag's inferred parent may since have become its child; only named parents are sure to be a DAG.
+        named = {t: vocabulary.parents[t] if vocabulary.catalogue.parents.get(vocabulary.keys[t]) else [] for t in new}
+        for tag in TopologicalSorter(named).static_order():
+            if tag in new:
+                inputs = {"vectors": vocabulary.vectors[[tag]]} | self._sources([named[tag]])
+                self._layers[tag] = tower.run(inputs)[0][0]
+
+    def _sources(self, tags: list[list[int]]) -> dict[str, Array]:
+        """The tags that send messages. Where there are none, one is sent with no weight."""
+        senders = self._layers[[senders or [0] for senders in tags], :-1].astype(np.float32)
+        return {"senders": senders, "heard": np.array([[bool(senders)] for senders in tags], np.float32)}
+
+    def facets(self, batch: Batch) -> Array:
+        given = [tags.tolist() for tags in np.split(batch.given.indices, batch.given.indptr[1:-1])]
+        parts = groups(map(len, given))
+        found = [
+            self._questions.run({"vectors": batch.vectors[rows]} | self._sources([given[row] for row in rows]))[0]
+            for rows in parts
+        ]
+        return np.asarray(np.concatenate(found)[np.argsort(np.concatenate(parts))])
+
+    def weigh(self, batch: Batch) -> Mapping[str, Scores]:
+        facets = self.facets(batch)
+        (score,) = self._scoring.run({"facets": facets, "tags": self._tags})
+        # Shares are of the tags with examples, so that adding to the catalogue moves no other tag.
+        seen = np.ascontiguousarray(score[:, self._seen])
+        best = seen.max(1, keepdims=True)
+        total = np.log(np.exp(seen - best).sum(1, keepdims=True))
+        return {"log_share": score - best - total, "behind_best": best - score, "score": score, "facets": facets}
+
+    def explain(self, batch: Batch, found: Mapping[str, Scores], row: int, tag: int) -> dict[str, Any]:
+        return {"facet": int(np.argmax(found["facets"][row] @ self._layers[tag, -1].astype(np.float32)))}

@@ -1,0 +1,136 @@
+"""Whether the question names the tag, and what such a mention has been worth.
+
+The history's questions that mention a name also stand in as examples, for a tag that has none.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from tagstream.arrays import Array, Sparse, find, matrix, present, row_of_cells, unit, with_values
+from tagstream.batch import Batch
+from tagstream.evidence.base import Evidence, Feature, Scores, Site, log_scale, shares, standardised, votes
+from tagstream.folder import Weights
+from tagstream.history import count_terms
+from tagstream.words import Words
+
+WHOLE = 0.999
+# How much a mention counts towards standing in as an example.
+TITLE, BODY = 1.0, 0.25
+
+
+def _free(proposes: int = 0, prior: float = 0.0) -> Feature:
+    return Feature(needs_examples=False, proposes=proposes, prior=prior)
+
+
+class Mentions(Evidence):
+    name = "mentions"
+    features = {
+        "title_words": _free(proposes=8, prior=1.0),
+        "title_phrase": _free(prior=1.2),
+        "text_words": _free(),
+        "text_phrase": _free(prior=0.7),
+        "times": _free(proposes=12),
+        "inside_longer_name": _free(),
+        "names_in_title": _free(),
+        "title_length": _free(),
+        "text_length": _free(),
+        "name_length": _free(),
+        "title_rate": _free(),
+        "text_rate": _free(),
+        "focus": _free(),
+        "like_mentioners": _free(proposes=8),
+        "like_mentioners_cosine": _free(),
+        "neighbours_mention": _free(proposes=8),
+        "title_precision": Feature(),
+        "body_precision": Feature(),
+        "unmentioned": Feature(),
+    }
+
+    def __init__(self, site: Site, weights: Weights) -> None:
+        super().__init__(site, weights)
+        history, aliases = site.history, site.vocabulary.aliases
+        self._tag_of = np.repeat(np.arange(len(aliases)), [len(names) for names in aliases])
+        names = Words.of([(name, "") for group in aliases for name in group], site.language)
+        self._terms = np.unique(names.with_pairs().hashes)
+        words, pairs = (present(count_terms(self._terms, part)[0]) for part in (names, names.pairs()))
+        known, columns = find(history.terms, self._terms)
+        idf = np.full(len(self._terms), history.idf.max(initial=1), np.float32)
+        idf[known] = history.idf[columns]
+        self._words = shares(with_values(words, idf[words.indices])).T.tocsr()
+        self._phrases = shares(sparse.csr_array(words + pairs)).T.tocsr()
+
+        # A name that a longer name contains, as `chocolate` is in `dark-chocolate`.
+        own = np.searchsorted(self._tag_of, np.arange(len(aliases)))
+        length = np.diff(words.indptr)[own]
+        contained = self._whole(words[own], self._words)
+        self._contained = with_values(contained, length[row_of_cells(contained)] > length[contained.indices])
+
+        to_names = matrix(columns, np.flatnonzero(known), (len(history.terms), len(self._terms)))
+        in_title = self._whole(history.titles @ to_names, self._words)
+        in_text = self._whole((history.titles + history.bodies) @ to_names, self._words)
+        self._stand_ins = sparse.csr_array(BODY * in_text + (TITLE - BODY) * in_title)
+        total = self._stand_ins.T @ history.points
+        self._centres = unit(total + history.reduce(site.vocabulary.vectors))
+        focus = np.linalg.norm(total, axis=1) / (self._stand_ins.sum(axis=0) + 3)
+        self._of_tags = self._rates(in_title, in_text) | {"name_length": np.log1p(length), "focus": focus}
+        self._of_tags = {name: values[None].astype(np.float32) for name, values in self._of_tags.items()}
+
+    def _rates(self, in_title: Sparse, in_text: Sparse) -> dict[str, Array]:
+        history = self.site.history
+        titles, texts = in_title.sum(axis=0), in_text.sum(axis=0)
+        right_titles, right_texts = (found.multiply(history.labels).sum(axis=0) for found in (in_title, in_text))
+        rates = {"title_rate": titles, "text_rate": texts}
+        titles, texts = ((found - found.multiply(history.unreviewed)).sum(axis=0) for found in (in_title, in_text))
+        return {name: np.log((count + 0.5) / (len(history) + 1)) for name, count in rates.items()} | {
+            "title_precision": np.log((right_titles + 0.8) / (titles - right_titles + 1.2)),
+            "body_precision": np.log((right_texts - right_titles + 0.3) / (texts - titles + 3)),
+            "unmentioned": np.log((history.examples - right_texts + 1) / (right_texts + 1)),
+        }
+
+    def _by_tag(self, by_name: Sparse) -> Sparse:
+        """The best of each tag's names."""
+        by_name.sort_indices()
+        rows, tags = row_of_cells(by_name), self._tag_of[by_name.indices]
+        starts = np.flatnonzero(np.diff(rows, prepend=-1) | np.diff(tags, prepend=-1))
+        shape = (by_name.shape[0], len(self.site.vocabulary))
+        return matrix(rows[starts], tags[starts], shape, np.maximum.reduceat(by_name.data, starts))
+
+    def _whole(self, counts: Sparse, names: Sparse) -> Sparse:
+        """The tags that each text has every term of."""
+        blocks = []
+        for start in range(0, max(1, counts.shape[0]), 20_000):
+            covered = present(counts[start : start + 20_000]) @ names
+            covered.data[covered.data < WHOLE] = 0
+            covered.eliminate_zeros()
+            blocks.append(covered)
+        return present(self._by_tag(sparse.csr_array(sparse.vstack(blocks))))
+
+    def weigh(self, batch: Batch) -> Mapping[str, Scores]:
+        title, body = count_terms(self._terms, batch.words)
+        text = sparse.csr_array(title + body)
+        title_phrase, text_phrase = self._whole(title, self._phrases), self._whole(text, self._phrases)
+        like_mentioners = batch.points @ self._centres.T
+        words = batch.words
+        return self._of_tags | {
+            "title_words": self._by_tag(present(title) @ self._words),
+            "title_phrase": title_phrase,
+            "text_words": self._by_tag(present(text) @ self._words),
+            "text_phrase": text_phrase,
+            "times": self._by_tag(log_scale(text + title, 1) @ self._phrases).multiply(text_phrase).tocsr(),
+            "inside_longer_name": log_scale((title_phrase + text_phrase) @ self._contained, 1),
+            "names_in_title": np.log1p(np.diff(title_phrase.indptr))[:, None],
+            "title_length": np.log1p(np.bincount(words.rows, words.in_title, len(batch)))[:, None],
+            "text_length": np.log1p(np.bincount(words.rows, minlength=len(batch)))[:, None],
+            "like_mentioners": standardised(like_mentioners),
+            "like_mentioners_cosine": like_mentioners,
+            "neighbours_mention": log_scale(votes(batch.neighbours, 8) @ self._stand_ins, 0.02),
+        }
+
+    def explain(self, batch: Batch, found: Mapping[str, Scores], row: int, tag: int) -> dict[str, Any]:
+        if found["text_words"][row, tag] < 0.5:
+            return {}
+        names = Words.of([(name, "") for name in self.site.vocabulary.aliases[tag]], self.site.language)
+        return {"words": batch.spell(row, names.hashes)}

@@ -1,0 +1,62 @@
+"""The tags of the nearest questions in the history."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tagstream.arrays import matrix, rank_in_row, row_of_cells, top
+from tagstream.batch import Batch
+from tagstream.evidence.base import Evidence, Feature, Scores, Site, log_scale, row_max, votes
+from tagstream.folder import Weights
+
+KIN = 6
+KIN_CANDIDATES = 4096
+
+
+class Neighbours(Evidence):
+    name = "neighbours"
+    features = {
+        "near": Feature(proposes=8),
+        "wide": Feature(proposes=12),
+        "kin": Feature(needs_examples=False, proposes=6),
+        "kin_cosine": Feature(needs_examples=False),
+        "nearest": Feature(needs_examples=False),
+    }
+
+    def __init__(self, site: Site, weights: Weights) -> None:
+        """Find each tag's kin: the tags in use whose names mean most nearly the same, and its named parents."""
+        super().__init__(site, weights)
+        vocabulary, examples = site.vocabulary, site.history.examples
+        used = np.sort(np.argsort(-examples, kind="stable")[: min(KIN_CANDIDATES, np.count_nonzero(examples))])
+        tags, kin, cosines = [], [], []
+        for block in np.array_split(np.arange(len(vocabulary)), len(vocabulary) // 2048 + 1):
+            similar = np.where(block[:, None] == used, -1, vocabulary.vectors[block] @ vocabulary.vectors[used].T)
+            nearest = top(similar, KIN)
+            tags.append(np.repeat(block, nearest.shape[1]))
+            kin.append(used[nearest].ravel())
+            cosines.append(np.take_along_axis(similar, nearest, 1).ravel())
+        shape = (len(vocabulary), len(vocabulary))
+        by_name = matrix(np.concatenate(tags), np.concatenate(kin), shape, np.concatenate(cosines))
+        named = [vocabulary.columns(vocabulary.catalogue.parents.get(key, [])) for key in vocabulary.keys]
+        children = np.repeat(np.arange(len(named)), [len(parents) for parents in named])
+        by_parent = matrix(children, np.array([parent for parents in named for parent in parents]), shape)
+        self._kin = votes(by_name.maximum(by_parent * 0.7).tocsr(), 10).T.tocsr()
+        self._kin_cosine = row_max(by_name).T
+
+    def weigh(self, batch: Batch) -> Mapping[str, Scores]:
+        labels = self.site.history.labels
+        near, wide = votes(batch.neighbours, 20) @ labels, votes(batch.neighbours, 6) @ labels
+        return {
+            "near": log_scale(near, 0.02),
+            "wide": log_scale(wide, 0.02),
+            "kin": log_scale(wide @ self._kin, 0.01),
+            "kin_cosine": self._kin_cosine,
+            "nearest": row_max(batch.neighbours),
+        }
+
+    def explain(self, batch: Batch, found: Mapping[str, Scores], row: int, tag: int) -> dict[str, Any]:
+        history, neighbours = self.site.history, batch.neighbours[[row]]
+        nearest = neighbours.indices[rank_in_row(row_of_cells(neighbours), neighbours.data).argsort()]
+        carrying = [q for q in nearest if tag in history.labels.indices[slice(*history.labels.indptr[q : q + 2])]]
+        return {"similar_questions": [history.ids[question].decode() for question in carrying[:3]]}

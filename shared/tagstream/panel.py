@@ -1,0 +1,80 @@
+"""All of a model's evidence at once: it proposes candidates, and describes each to the ranker."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tagstream.arrays import Array, Sparse, rank_in_row, row_of_cells, top
+from tagstream.batch import Batch
+from tagstream.errors import ModelError
+from tagstream.events import Question, Reasons
+from tagstream.evidence import kinds
+from tagstream.evidence.base import Feature, Scores, Site, pick
+from tagstream.folder import Weights
+
+# By kind of evidence, then by feature.
+Findings: TypeAlias = dict[str, Mapping[str, Scores]]
+Key: TypeAlias = tuple[str, str]
+MAX_REASON_WORDS = 4
+
+
+def features_of(evidence: Collection[str]) -> tuple[dict[Key, Feature], list[Key]]:
+    """The ranker's inputs in order, and those that it has for a tag with no example."""
+    known = kinds()
+    if unknown := sorted(set(evidence) - set(known)):
+        raise ModelError(f"the model uses evidence that this tagstream lacks ({unknown[0]}): upgrade it")
+    features = {(kind, name): f for kind in sorted(evidence) for name, f in known[kind].features.items()}
+    # TRMFG alone has no evidence apart from examples, and scores a tag with none like any other.
+    return features, [key for key, feature in features.items() if not feature.needs_examples] or list(features)
+
+
+class Panel:
+    def __init__(self, site: Site, weights: Mapping[str, Weights]) -> None:
+        self.site = site
+        self.features, self.unseen_features = features_of(weights)
+        self.evidence = {name: kind(site, weights[name]) for name, kind in kinds().items() if name in weights}
+        self.seen = site.history.examples > 0
+
+    def batch(self, questions: Sequence[Question], vectors: Array) -> Batch:
+        return Batch(questions, vectors, self.site.history, self.site.language)
+
+    def weigh(self, batch: Batch) -> Findings:
+        return {name: evidence.weigh(batch) for name, evidence in self.evidence.items()}
+
+    def weigh_again(self, batch: Batch, findings: Findings, given: Sparse) -> Findings:
+        """Give the batch these tags, and redo only what depends on them."""
+        batch.given = given
+        return findings | {name: own.weigh(batch) for name, own in self.evidence.items() if own.reads_given}
+
+    def propose(self, findings: Findings, size: int, among: Array, unseen: bool, at_least: int = 0) -> Array:
+        """Candidates, as sorted cells: the question's row times the number of tags, plus the tag."""
+        cells, tags = [np.zeros(0, int)], np.flatnonzero(among)
+        for kind, name in self.unseen_features if unseen else self.features:
+            count, scores = self.features[kind, name].proposes, findings[kind][name]
+            if not count or not len(tags):
+                continue
+            if isinstance(scores, np.ndarray):
+                best = tags[top(scores[:, tags], max(count, at_least))]
+                cells.append((np.arange(size)[:, None] * len(among) + best).ravel())
+            else:
+                scores.sort_indices()
+                usable = among[scores.indices] & (scores.data > 0)
+                rows, columns = row_of_cells(scores)[usable], scores.indices[usable]
+                cells.append((rows * len(among) + columns)[rank_in_row(rows, scores.data[usable]) < count])
+        return np.unique(np.concatenate(cells))
+
+    def describe(self, findings: Findings, rows: Array, tags: Array, features: Sequence[Key]) -> Array:
+        table = np.empty((len(features), len(rows)), np.float32)
+        for column, (kind, name) in zip(table, features, strict=True):
+            column[:] = pick(findings[kind][name], rows, tags)
+        return table.T
+
+    def explain(self, batch: Batch, findings: Findings, row: int, tag: int) -> Reasons:
+        fields: dict[str, Any] = {}
+        words: list[str] = []
+        for name, evidence in self.evidence.items():
+            own = evidence.explain(batch, findings[name], row, tag)
+            words += own.pop("words", [])
+            fields |= own
+        return Reasons(words=list(dict.fromkeys(words))[:MAX_REASON_WORDS], **fields)

@@ -1,0 +1,42 @@
+"""From HTML, Markdown or plain text to the words that a reader would see."""
+
+import re
+from typing import TypeVar
+
+import cmarkgfm
+from cmarkgfm.cmark import Options
+from selectolax.lexbor import LexborHTMLParser
+
+from tagstream import limits
+from tagstream.events import Question
+
+Asked = TypeVar("Asked", bound=Question)
+
+# Part of the encoder's fingerprint: raise it whenever cleaning gives other text.
+CLEANING_VERSION = 1
+
+_FORMATTING = (
+    "a abbr article b big blockquote body br caption center cite code col colgroup dd del details div dl dt em "
+    "figcaption figure font h1 h2 h3 h4 h5 h6 hr html i img ins kbd li mark ol p pre q s samp section small span "
+    "strike strong sub summary sup table tbody td tfoot th thead tr tt u ul var wbr"
+)
+# Anything else in angle brackets is what the question is about: List<String>, <iostream>, <script>.
+_LITERAL_BRACKET = re.compile(rf"<(?!!--|/?(?:{_FORMATTING.replace(' ', '|')})(?:\s[^<>]*)?/?>)", re.IGNORECASE)
+_WORD_CHARACTER = re.compile(r"[^\W_]")
+
+
+def clean_body(body: str) -> str:
+    if not body:
+        return ""
+    html = cmarkgfm.markdown_to_html(body[: limits.BODY_CHARS].replace("\0", " "), Options.CMARK_OPT_UNSAFE)
+    return " ".join(LexborHTMLParser(_LITERAL_BRACKET.sub("&lt;", html)).text(separator=" ").split())
+
+
+def clean(question: Asked) -> Asked:
+    """A title is plain text on every site, so `<div>` in one is a word."""
+    title = " ".join(question.title[: limits.TITLE_CHARS].replace("\0", " ").split())
+    return question.model_copy(update={"title": title, "body": clean_body(question.body)})
+
+
+def has_content(cleaned: Question) -> bool:
+    return bool(_WORD_CHARACTER.search(cleaned.title) or _WORD_CHARACTER.search(cleaned.body))

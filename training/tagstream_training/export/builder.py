@@ -1,0 +1,71 @@
+"""Writes an ONNX graph node by node.
+
+Graphs are written out, not traced: a trace takes seconds, and leaves fusion to passes that skip a graph silently.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from onnx import helper, numpy_helper
+
+from tagstream.arrays import Array
+
+CONTRIB = {"Attention", "BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention", "SkipLayerNormalization"}
+Operand = str | Array | torch.Tensor
+
+
+def _onnx_type(dtype: Any) -> int:
+    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+
+
+def integers(*values: int) -> Array:
+    return np.array(values, np.int64)
+
+
+class Builder:
+    """Values are named by strings. An array or tensor given as an operand becomes a constant."""
+
+    def __init__(self, dtype: Any = np.float32) -> None:
+        self.dtype = dtype
+        self._graph = helper.make_graph([], "tagstream", [], [])
+
+    def input(self, name: str, dtype: Any, *shape: int | str) -> str:
+        self._graph.input.append(helper.make_tensor_value_info(name, _onnx_type(dtype), shape))
+        return name
+
+    def output(self, name: str, value: str, dtype: Any, *shape: int | str) -> None:
+        self._graph.node.append(helper.make_node("Cast", [value], [name], to=_onnx_type(dtype)))
+        self._graph.output.append(helper.make_tensor_value_info(name, _onnx_type(dtype), shape))
+
+    def __call__(self, operator: str, *operands: Operand, **attributes: Any) -> str:
+        result = f"{operator}_{len(self._graph.node)}"
+        inputs = [self._name(operand) for operand in operands]
+        domain = "com.microsoft" if operator in CONTRIB else ""
+        self._graph.node.append(helper.make_node(operator, inputs, [result], domain=domain, **attributes))
+        return result
+
+    def number(self, value: float) -> Array:
+        return np.array(value, self.dtype)
+
+    def cast(self, value: str, dtype: Any = None) -> str:
+        return self("Cast", value, to=_onnx_type(dtype or self.dtype))
+
+    def reshape(self, value: str, *shape: int) -> str:
+        return self("Reshape", value, integers(*shape))
+
+    def linear(self, value: str, layer: torch.nn.Linear) -> str:
+        return self("Add", self("MatMul", value, layer.weight.T), layer.bias)
+
+    def finish(self) -> bytes:
+        opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
+        return bytes(helper.make_model(self._graph, opset_imports=opsets, ir_version=9).SerializeToString())
+
+    def _name(self, operand: Operand) -> str:
+        if isinstance(operand, str):
+            return operand
+        if isinstance(operand, torch.Tensor):
+            operand = operand.detach().cpu().numpy().astype(self.dtype)
+        name = f"constant_{len(self._graph.initializer)}"
+        self._graph.initializer.append(numpy_helper.from_array(np.asarray(operand), name))
+        return name

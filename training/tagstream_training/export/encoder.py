@@ -1,0 +1,74 @@
+"""A transformers checkpoint as an encoder folder: a tokenizer and two ONNX graphs."""
+
+import hashlib
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from tagstream.arrays import unit
+from tagstream.encoder import Encoder
+from tagstream.errors import ModelError
+from tagstream.folder import EncoderInfo
+from tagstream.runtime import Runtime
+from tagstream.text import CLEANING_VERSION
+from tagstream_training.export import transformer
+
+log = logging.getLogger(__name__)
+
+# Shows the export what activations look like, and then checks it.
+SAMPLE_TEXTS = (
+    "How do I keep bread from going stale? I bake on Sundays, and by Wednesday it is hard.",
+    "Why does std::vector<int> throw in C++17 when I call at(3)?",
+    "What is the difference between mass and weight, and why does it matter on the Moon?",
+    "Can my landlord keep the deposit if I leave two months early?",
+    "¿Por qué las hojas cambian de color en otoño? 植物细胞和动物细胞有什么区别",
+    "gardening",
+)
+LEAST_COSINE = 0.97
+
+
+def load_checkpoint(name: str) -> tuple[Any, Any]:
+    """The model and its tokenizer. Only safetensors are read, and no code from the checkpoint is run."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        kind = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
+        if kind not in transformer.MODEL_TYPES:
+            raise ModelError(f"{name} is of type {kind}; an encoder must be {', '.join(transformer.MODEL_TYPES)}")
+        model = transformers.AutoModel.from_pretrained(
+            name, use_safetensors=True, dtype=torch.float32, add_pooling_layer=False
+        )
+        return model.eval(), transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise ModelError(f"cannot load the encoder {name}: {str(error).splitlines()[0]}") from None
+
+
+def export_encoder(model: Any, tokenizer: Any, name: str, max_tokens: int, folder: Path) -> EncoderInfo:
+    max_tokens = min(max_tokens, model.config.max_position_embeddings - transformer.first_position(model))
+    tokens = tokenizer(list(SAMPLE_TEXTS), truncation=True, max_length=max_tokens).input_ids
+    tokenizer.backend_tokenizer.no_truncation()
+    tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "int8.onnx").write_bytes(transformer.int8_graph(model, transformer.measure_channels(model, tokens)))
+    (folder / "fp16.onnx").write_bytes(transformer.fp16_graph(model))
+
+    fingerprint = _fingerprint(model, folder / "tokenizer.json", max_tokens)
+    info = EncoderInfo(name=name, fingerprint=fingerprint, max_tokens=max_tokens, width=model.config.hidden_size)
+    with torch.no_grad():
+        expected = np.stack([model(input_ids=torch.tensor([ids])).last_hidden_state[0].mean(0) for ids in tokens])
+    cosine = (Encoder(folder, info, Runtime()).encode_tokens(tokens) * unit(expected)).sum(1).min()
+    if not cosine >= LEAST_COSINE:
+        raise ModelError(f"{name} does not survive export: a vector has cosine {cosine:.3f} to transformers' own")
+    return info
+
+
+def _fingerprint(model: Any, tokenizer: Path, max_tokens: int) -> str:
+    """Covers all that decides a vector but the precision, so that CPU and GPU workers mix."""
+    digest = hashlib.sha256(json.dumps([CLEANING_VERSION, "mean", max_tokens]).encode() + tokenizer.read_bytes())
+    for _, weights in sorted(model.state_dict().items()):
+        digest.update(weights.numpy().tobytes())
+    return digest.hexdigest()[:16]

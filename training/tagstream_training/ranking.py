@@ -1,0 +1,90 @@
+"""Fits the ranker: a few small networks, each blind to a different part of the held-out questions."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from scipy.special import expit
+from torch import Tensor
+
+from tagstream.arrays import Array
+from tagstream.evidence.base import Feature
+from tagstream.folder import Weights
+from tagstream.ranker import CLIP
+from tagstream_training.folds import Examples
+
+MEMBERS = 4
+HIDDEN = (48, 24)
+BATCH = 1024
+LEARNING_RATE = 6e-3
+WEIGHT_DECAY = 0.3
+EPOCHS = 4
+LEAST_STEPS, MOST_STEPS = 150, 1200
+# Together with the features' priors, the logit of a site with no history.
+PRIOR_BIAS = -4.5
+
+
+def fit_ranker(features: Sequence[Feature], examples: Examples | None, seed: int) -> tuple[Weights, Array]:
+    """The ranker's weights, and each example's probability by the member that did not learn from it."""
+    generator = torch.Generator().manual_seed(seed)
+    net = _initial(len(features), generator)
+    prior = np.array([feature.prior for feature in features], np.float32)
+    scaling = {"mean": np.zeros_like(prior), "spread": np.ones_like(prior), "prior": prior}
+    if examples is None or not examples.right.any():
+        return scaling | {name: value.numpy() for name, value in net.items()}, np.zeros(
+            len(examples.tag) if examples else 0
+        )
+
+    spread = examples.features.std(0)
+    # A feature that never varied, such as the author on a site without any, must not move a score later.
+    scaling |= {"mean": examples.features.mean(0), "spread": np.where(spread > 1e-4, spread, np.inf)}
+    inputs = torch.from_numpy(np.clip((examples.features - scaling["mean"]) / scaling["spread"], -CLIP, CLIP)).float()
+    offset = torch.from_numpy(examples.features @ prior)
+    blind = torch.from_numpy(examples.question % MEMBERS) == torch.arange(MEMBERS)[:, None]
+    weight = torch.from_numpy(examples.weight * ~examples.unreviewed)
+    right = torch.from_numpy(examples.right).float()
+
+    steps = int(np.clip(EPOCHS * len(inputs) / BATCH, LEAST_STEPS, MOST_STEPS))
+    decayed = [value.requires_grad_() for name, value in net.items() if "bias" not in name]
+    biases = [value.requires_grad_() for name, value in net.items() if "bias" in name]
+    groups = [{"params": decayed, "weight_decay": WEIGHT_DECAY}, {"params": biases, "weight_decay": 0}]
+    optimiser = torch.optim.AdamW(groups, LEARNING_RATE, fused=True)
+    # Most candidates are plainly wrong. Right ones are drawn more often, and weighted back down.
+    chance = weight.sqrt() * (1 + 7 * right) + 1e-9
+    draws = torch.multinomial(chance, steps * BATCH, replacement=True, generator=generator).view(steps, BATCH)
+    for step, rows in enumerate(draws):
+        for group in optimiser.param_groups:
+            group["lr"] = LEARNING_RATE * min((step + 1) / 20, 1 - step / steps)
+        logits = _forward(net, inputs[rows]) + offset[rows]
+        counted = weight[rows] / chance[rows] * ~blind[:, rows]
+        loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, right[rows].expand_as(logits), counted)
+        optimiser.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        optimiser.step()
+
+    with torch.no_grad():
+        logits = torch.cat([_forward(net, block) for block in inputs.split(8192)], 1) + offset
+    return scaling | {name: value.detach().numpy() for name, value in net.items()}, expit(
+        (logits * blind).sum(0).numpy()
+    )
+
+
+def _initial(features: int, generator: torch.Generator) -> dict[str, Tensor]:
+    """A network that adds nothing to the prior."""
+    first, second = HIDDEN
+    return {
+        "first": torch.randn(MEMBERS, features, first, generator=generator) / math.sqrt(3 * features),
+        "first_bias": torch.zeros(MEMBERS, 1, first),
+        "second": torch.randn(MEMBERS, first, second, generator=generator) / math.sqrt(first),
+        "second_bias": torch.zeros(MEMBERS, 1, second),
+        "last": torch.zeros(MEMBERS, second, 1),
+        "direct": torch.zeros(MEMBERS, features, 1),
+        "bias": torch.full((MEMBERS, 1, 1), PRIOR_BIAS),
+    }
+
+
+def _forward(net: dict[str, Tensor], inputs: Tensor) -> Tensor:
+    hidden = (inputs @ net["first"] + net["first_bias"]).relu()
+    hidden = (hidden @ net["second"] + net["second_bias"]).relu()
+    return (hidden @ net["last"] + inputs @ net["direct"] + net["bias"])[..., 0]

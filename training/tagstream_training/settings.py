@@ -1,0 +1,71 @@
+"""What a user may choose about training, and the presets that choose the rest."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tagstream.errors import InputError
+
+ENGLISH_ENCODER = "sentence-transformers/all-distilroberta-v1"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+@dataclass(frozen=True)
+class Network:
+    """TRMFG's size and optimiser."""
+
+    width: int = 256
+    layers: int = 2
+    facets: int = 4
+    heads: int = 4
+    # Beyond this many tags in use, each batch samples so many as its negatives.
+    negatives: int = 2048
+    batch: int = 256
+    learning_rate: float = 2e-3
+    weight_decay: float = 0.05
+    dropout: float = 0.2
+    max_epochs: int = 30
+
+
+@dataclass(frozen=True)
+class Preset:
+    max_tokens: int = 32
+    # None is every kind.
+    evidence: tuple[str, ...] | None = None
+    network: Network = Network()
+    # A table of token vectors in place of the transformer.
+    static: bool = False
+    # Passes over the history to fine-tune the encoder.
+    tuning_epochs: int = 0
+
+
+PRESETS = {
+    "default": Preset(),
+    "best": Preset(max_tokens=128),
+    "trmfg": Preset(evidence=("graph",)),
+}
+
+
+def default_cache() -> Path:
+    shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("TAGSTREAM_CACHE") or shared / "tagstream")
+
+
+@dataclass(frozen=True)
+class Settings:
+    preset: str = "default"
+    # A hub name, a transformers folder or a model folder. None chooses by the history's language.
+    encoder: str | None = None
+    seed: int = 0
+    precision: float = 0.9
+    max_tags: int = 5
+    epochs: int | None = None
+    device: str = "auto"
+    threads: int | None = None
+    cache: Path = field(default_factory=default_cache)
+
+    def __post_init__(self) -> None:
+        if self.preset not in PRESETS:
+            raise InputError(f"the preset must be one of {', '.join(PRESETS)}, not {self.preset!r}")
+        if not 0 < self.precision < 1:
+            raise InputError(f"the target precision must be between 0 and 1, not {self.precision}")

@@ -1,0 +1,47 @@
+"""Where to apply a tag and where to doubt one, chosen from probabilities on questions that were not fitted."""
+
+import numpy as np
+
+from tagstream.arrays import Array, rank_in_row
+from tagstream_training.folds import Examples
+
+# The precision must clear the target by this many standard errors, on at least so many tags.
+MARGIN, LEAST_APPLIED = 1.0, 25
+# At most this share of true tags is doubted, and never one as likely as the ceiling.
+DOUBTED_SHARE, DOUBT_CEILING = 0.04, 0.01
+
+
+def auto_threshold(examples: Examples, probabilities: Array, target: float) -> float | None:
+    """The lowest score whose precision meets the target, with given tags and without; None if there is none."""
+    # An unreviewed tag has no verdict. Dropping it would leave only the doubtful end, so it counts as its probability.
+    right = np.where(examples.unreviewed, probabilities, examples.right)
+    parts = (examples.proposed & ~examples.with_given, examples.proposed)
+    thresholds = [lowest_safe_score(probabilities[part], right[part], target) for part in parts]
+    return None if None in thresholds else max(threshold for threshold in thresholds if threshold is not None)
+
+
+def lowest_safe_score(scores: Array, right: Array, target: float) -> float | None:
+    order = np.argsort(-scores, kind="stable")
+    applied = np.arange(1, len(order) + 1)
+    precision = np.cumsum(right[order]) / applied
+    safe = (precision - MARGIN * np.sqrt(target * (1 - target) / applied) >= target) & (applied >= LEAST_APPLIED)
+    # A tag that is more likely wrong than right is never applied, however many sure ones make up for it.
+    safe &= scores[order] >= min(0.5, target)
+    return round(float(scores[order][safe][-1]), 4) if safe.any() else None
+
+
+def doubt_threshold(examples: Examples, probabilities: Array) -> float:
+    true = probabilities[examples.right & ~examples.with_given]
+    return min(DOUBT_CEILING, float(np.quantile(true, DOUBTED_SHARE))) if len(true) else 0.0
+
+
+def validation_figures(examples: Examples, probabilities: Array, tag_counts: Array) -> dict[str, float]:
+    """nDCG@5 on the held-out questions, asked with no tags. `tag_counts` is each corpus question's number of tags."""
+    part = examples.proposed & ~examples.with_given & ~examples.unreviewed & (tag_counts[examples.question] > 0)
+    if not part.any():
+        return {}
+    questions, rows = np.unique(examples.question[part], return_inverse=True)
+    ranks = rank_in_row(rows, probabilities[part])
+    gains = np.bincount(rows, examples.right[part] * (ranks < 5) / np.log2(ranks + 2))
+    ideal = np.cumsum(1 / np.log2(np.arange(5) + 2))[np.minimum(tag_counts[questions], 5) - 1]
+    return {"questions": len(questions), "ndcg@5": round(float((gains / ideal).mean()), 4)}
