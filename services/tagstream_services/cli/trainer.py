@@ -1,0 +1,106 @@
+"""`trainer` and `forget`: the commands that train from the topics."""
+
+import re
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from tagstream_services.cli import model_source, options
+from tagstream_services.cli.options import option
+from tagstream_services.cli.service_options import kafka, service
+from tagstream_services.kafka.cluster import Cluster
+from tagstream_services.monitoring.settings import Monitoring
+from tagstream_training.settings import Settings
+
+REJECTED = 3
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_PART = r"(\d{1,6}(?:\.\d+)?)([smhd])"
+
+
+class Duration(click.ParamType):
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        text = f"{value}s" if str(value).isdigit() else str(value)
+        seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PART, text))
+        if not re.fullmatch(f"(?:{_PART})+", text) or not 0 < seconds <= 365 * _SECONDS["d"]:
+            self.fail(f"{value!r} is not a duration such as 90s, 15m, 1h30m or 7d", param, ctx)
+        return seconds
+
+
+@click.command()
+@model_source.store
+@option("--every", type=Duration(), help="Run as a service, at this interval: 15m, 6h, 1d.")
+@option("--once", is_flag=True, help="Run once, for cron.")
+@option("--force", is_flag=True, help="With --once: train even if nothing changed, and publish whatever the gate says.")
+@option(
+    "--fresh", is_flag=True, help="With --once: take nothing learnt from the live model, and tune its encoder anew."
+)
+@option("--accept-shrink", is_flag=True, help="With --once: train although much of the history is gone.")
+@option("--accept-expiry", is_flag=True, help="Train although the broker will expire the history.")
+@options.training
+@kafka
+@service
+@click.pass_context
+def trainer(
+    ctx: click.Context,
+    /,
+    store: str,
+    every: float | None,
+    once: bool,
+    settings: Settings,
+    cluster: Cluster,
+    monitoring: Monitoring,
+    **waivers: bool,
+) -> None:
+    """Retrain from the decisions and the catalogue, judge the result, and publish it.
+
+    Training options that are not given stay as the live model had them.
+    With --once it exits 0 (published, or nothing to do), 3 (rejected) or 1 (failed).
+    """
+    # A service's environment may set --every, and a run by hand beside it says --once.
+    if once and ctx.get_parameter_source("every") is ParameterSource.ENVIRONMENT:
+        every = None
+    if once == (every is not None):
+        raise click.UsageError("give either --every DURATION or --once")
+    if every and (waivers["force"] or waivers["fresh"] or waivers["accept_shrink"]):
+        raise click.UsageError("--force, --fresh and --accept-shrink are for one run: use them with --once")
+
+    from tagstream_services.store.store import Store
+    from tagstream_services.trainer.recipe import Request
+    from tagstream_services.trainer.service import train_every, train_once
+
+    given = {name for name in ctx.params if ctx.get_parameter_source(name) is not ParameterSource.DEFAULT}
+    request = Request(settings, given, **waivers)
+    if every:
+        train_every(every, cluster, Store(store), request, monitoring)
+    run = train_once(cluster, Store(store), request, monitoring)
+    click.echo("\n".join([run.message, *(f"  {comparison}" for comparison in run.comparisons)]))
+    ctx.exit(REJECTED if run.outcome == "rejected" else 0)
+
+
+@click.command()
+@click.argument("ids", nargs=-1)
+@click.option("--author", "authors", multiple=True, help="Erase every question by this author; may repeat.")
+@model_source.store
+@options.cache
+@options.device
+@options.threads
+@kafka
+def forget(ids: tuple[str, ...], authors: tuple[str, ...], store: str, cluster: Cluster, **machine: Any) -> None:
+    """Erase questions for good, and rebuild the live model without them."""
+    if not ids and not authors:
+        raise click.UsageError("give the questions' ids, or --author")
+
+    from tagstream.events import Question
+    from tagstream_services.store.store import Store
+    from tagstream_services.trainer import erasure
+    from tagstream_services.trainer.recipe import Request
+
+    for question_id in ids:
+        Question.parse({"id": question_id})
+    erased, rebuilt = erasure.forget(cluster, Store(store), set(ids), set(authors), Request(Settings(**machine)))
+    click.echo(f"erased {len(erased):,} question{'s' * (len(erased) != 1)}")
+    click.echo(f"the live version is now {rebuilt}" if rebuilt else "the live version holds none of them")
+    click.echo("`tagstream models purge` deletes the earlier versions that hold them")

@@ -1,0 +1,1 @@
+"""The site's decisions and catalogue, as their topics hold them."""

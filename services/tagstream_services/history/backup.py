@@ -1,0 +1,35 @@
+"""The history as a file."""
+
+import asyncio
+import logging
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from tagstream_services.history.decisions import read_topic
+from tagstream_services.history.guards import HistoryError
+from tagstream_services.history.ledger import Ledger, catalogue_ledger, decision_ledger
+from tagstream_services.kafka.cluster import Cluster
+
+log = logging.getLogger(__name__)
+
+
+def back_up(cluster: Cluster, name: str, out: Path | None) -> None:
+    ledger: Ledger[Any] = decision_ledger() if name == "decisions" else catalogue_ledger()
+    bad = asyncio.run(read_topic(cluster, name, ledger))
+    lines = [entry.to_json() + b"\n" for key, entry in ledger.entries.items() if key not in ledger.erased]
+    if out is None:
+        sys.stdout.buffer.writelines(lines)
+    elif out.exists() and not out.is_file():
+        out.write_bytes(b"".join(lines))  # a pipe or a device, which must not be replaced
+    elif not lines and out.exists() and out.stat().st_size:
+        # A nightly job would otherwise destroy the backup on the night that it is needed.
+        raise HistoryError(f"{cluster.topic(name)} is empty, so {out} is left as it is")
+    else:
+        out = out.resolve()
+        with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as folder:
+            with Path(folder, "draft").open("wb") as draft:
+                draft.writelines(lines)
+            Path(folder, "draft").replace(out)
+    log.info("wrote %d records of %s, and left out %d bad ones", len(lines), cluster.topic(name), len(bad))

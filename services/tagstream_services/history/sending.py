@@ -1,0 +1,72 @@
+"""Files into a topic."""
+
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+from pathlib import Path
+
+from tagstream import limits
+from tagstream.catalogue import Catalogue
+from tagstream.errors import InputError
+from tagstream.events import CatalogueEntry, Question
+from tagstream.progress import progress
+from tagstream.readers import Columns, read_catalogue, read_decisions, read_questions
+from tagstream_services.history.decisions import protected_ids
+from tagstream_services.kafka.cluster import Cluster
+from tagstream_services.kafka.sending import Outgoing, Sender
+from tagstream_services.kafka.topics import ensure_topics
+
+Sendable = Question | CatalogueEntry
+
+
+@dataclass
+class Sent:
+    count: int = 0
+    left_alone: int = 0
+    # What was read before it has been delivered.
+    error: InputError | None = None
+
+
+def read_for(kind: str, files: Sequence[Path], columns: Columns, without_tags: bool = False) -> Iterable[Sendable]:
+    if kind == "catalogue":
+        entries = read_catalogue(files, columns=columns)
+        # Raises on a cycle, before any of it reaches the workers.
+        Catalogue(entries)
+        return entries
+    if kind == "decisions":
+        return read_decisions(files, columns=columns)
+    questions = read_questions(files, columns=columns)
+    return (question.model_copy(update={"tags": []}) for question in questions) if without_tags else questions
+
+
+async def send_events(cluster: Cluster, name: str, events: Iterable[Sendable], overwrite: bool = False) -> Sent:
+    await ensure_topics(cluster, [name])
+    protected: Set[str] = await protected_ids(cluster, overwrite) if name == "decisions" else frozenset()
+    topic, sent = cluster.topic(name), Sent()
+
+    def records() -> Iterator[Outgoing]:
+        with progress(f"sending to {topic}", unit="records") as bar:
+            try:
+                for event in events:
+                    if isinstance(event, Question) and event.id in protected:
+                        sent.left_alone += 1
+                    else:
+                        yield as_record(topic, event)
+                    bar.update()
+            except InputError as error:
+                sent.error = error
+
+    async with Sender(cluster) as sender:
+        sent.count = await sender.deliver(records())
+    return sent
+
+
+def as_record(topic: str, event: Sendable) -> Outgoing:
+    """A record too large for a broker loses the part of its text that no model reads."""
+    key = event.name if isinstance(event, CatalogueEntry) else str(event.id)
+    room = limits.MAX_OUTPUT_BYTES - len(key.encode())
+    if len(value := event.to_json()) > room and isinstance(event, Question):
+        cut = {"title": event.title[: limits.TITLE_CHARS], "body": event.body[: limits.BODY_CHARS]}
+        value = event.model_copy(update=cut).to_json()
+    if len(value) > room:
+        raise InputError(f"{key!r} takes over {limits.MAX_OUTPUT_BYTES} bytes: it and what follows were not sent")
+    return Outgoing(topic, key.encode(), value)

@@ -1,0 +1,1 @@
+"""The model that a service is using now, and what keeps it up to date."""

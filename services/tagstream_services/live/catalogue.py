@@ -1,0 +1,78 @@
+"""The live catalogue: the newest model, with the catalogue topic as it is now."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable, Iterable
+
+from tagstream.errors import InputError
+from tagstream.tagger import Tagger
+from tagstream_services.history.catalogue import overlay
+from tagstream_services.history.ledger import catalogue_ledger
+from tagstream_services.kafka.clients import Record
+from tagstream_services.kafka.cluster import Cluster
+from tagstream_services.kafka.reading import TopicReader
+from tagstream_services.live.background import Background
+from tagstream_services.monitoring import metrics
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.5
+RETRY_SECONDS = 3.0
+
+
+class LiveCatalogue(Background):
+    """Calls `serve` whenever the model or the catalogue changes, once it has both."""
+
+    def __init__(self, cluster: Cluster, serve: Callable[[Tagger], None]) -> None:
+        super().__init__()
+        self._cluster = cluster
+        self._serve = serve
+        self._lock = threading.Lock()
+        self._trained: Tagger | None = None
+        self._ledger = catalogue_ledger()
+        self._caught_up = False
+
+    def use(self, trained: Tagger) -> None:
+        with self._lock:
+            self._combine(trained)
+            self._trained = trained
+
+    def run(self) -> None:
+        while not self.stopping.is_set():
+            try:
+                asyncio.run(self._follow())
+            except Exception:  # The catalogue last read goes on serving.
+                log.exception("cannot follow the catalogue")
+                metrics.CATALOGUE_STALE.set(1)
+                self.stopping.wait(RETRY_SECONDS)
+
+    async def _follow(self) -> None:
+        async with TopicReader(self._cluster, "catalogue") as reader:
+            self._apply([record async for record in reader.to_end()], whole=True)
+            metrics.CATALOGUE_STALE.set(0)
+            while not self.stopping.is_set():
+                if records := await reader.poll(POLL_SECONDS):
+                    self._apply(records)
+
+    def _apply(self, records: Iterable[Record], whole: bool = False) -> None:
+        with self._lock:
+            if whole:
+                self._ledger = catalogue_ledger()
+            for record in records:
+                try:
+                    self._ledger.apply(record)
+                except InputError as error:
+                    # The trainer dead-letters it: here every worker would.
+                    log.warning("ignoring a catalogue record: %s", error, extra={"offset": record.offset})
+            self._caught_up = True
+            if self._trained:
+                self._combine(self._trained)
+
+    def _combine(self, trained: Tagger) -> None:
+        if not self._caught_up:
+            return
+        entries, conflicts = overlay(trained.trained_catalogue, self._ledger)
+        self._serve(trained.with_catalogue(entries, complete=True))
+        metrics.CATALOGUE_ENTRIES.set(len(entries))
+        metrics.CATALOGUE_CONFLICTS.set(conflicts)

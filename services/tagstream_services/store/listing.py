@@ -1,0 +1,45 @@
+"""What `models list` prints."""
+
+import json
+from collections.abc import Iterator
+
+from tagstream_services.store.operations import holds_erased
+from tagstream_services.store.state import Quality, State, Version
+from tagstream_services.store.store import Store
+
+
+def as_json(store: Store) -> str:
+    state = store.state()
+    versions = [
+        version.model_dump(mode="json", exclude={"files"}) | {"holds_erased": holds_erased(store, state, version)}
+        for version in reversed(state.versions)
+    ]
+    quality = {name: counts.model_dump() | counts.shares() for name, counts in state.quality.items()}
+    summary = state.model_dump(mode="json", include={"format", "live", "pinned", "runs"})
+    return json.dumps(summary | {"erased": len(state.erased), "versions": versions, "quality": quality}, indent=2)
+
+
+def as_text(store: Store) -> str:
+    state = store.state()
+    blocks = ["\n  ".join(_describe(store, state, version)) for version in reversed(state.versions)]
+    blocks = blocks or [f"{store.url} has no versions"]
+    for run in state.runs[-1:]:
+        blocks.append(f"last run: {run.finished_at:%Y-%m-%d %H:%M} UTC, {run.outcome}: {run.message}")
+    return "\n\n".join(blocks)
+
+
+def _describe(store: Store, state: State, version: Version) -> Iterator[str]:
+    live = version.name == state.live
+    marks = {"live": live, "pinned": live and state.pinned, "holds erased": holds_erased(store, state, version)}
+    notes = ", ".join([version.verdict, *(mark for mark, applies in marks.items() if applies)])
+    yield f"{version.name}  {version.created_at:%Y-%m-%d %H:%M} UTC  {notes}"
+    yield f"data: {version.questions:,} questions, {version.tags:,} tags"
+    yield f"model: preset {version.recipe.preset}, encoder {version.encoder}"
+    if version.validation:
+        yield "validation: " + ", ".join(f"{name} {value:.3g}" for name, value in version.validation.items())
+    for comparison in version.comparisons:
+        yield f"gate, {'passed' if comparison.passed else 'FAILED'}: {comparison}"
+    quality = state.quality.get(version.name, Quality())
+    if shares := quality.shares():
+        figures = ", ".join(f"{measure} {share:.3f}" for measure, share in shares.items())
+        yield f"on the site: {figures} ({quality.decisions:,} decisions, {quality.withheld_tags:,} withheld tags)"

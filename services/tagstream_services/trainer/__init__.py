@@ -1,0 +1,1 @@
+"""Retrain, judge, publish."""

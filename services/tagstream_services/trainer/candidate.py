@@ -1,0 +1,83 @@
+"""One training, from its data to its place in the store."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tagstream.errors import TagstreamError
+from tagstream.events import CatalogueEntry
+from tagstream.tagger import Tagger
+from tagstream_services.store.dataset import Dataset, Ids, read_ids
+from tagstream_services.store.operations import upload
+from tagstream_services.store.state import Comparison, Recipe, State, Verdict, Version
+from tagstream_services.store.store import Store
+from tagstream_services.trainer.recipe import Request
+
+
+class SupersededError(TagstreamError):
+    """The live version, the pin or the erasures changed during a training, which is therefore of no use."""
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """The store as a run found it, with a folder to work in."""
+
+    store: Store
+    state: State
+    request: Request
+    folder: Path
+
+    def fetch(self, live: Version) -> Path:
+        return self.store.fetch(live, self.folder / "live")
+
+    def load(self, model: Path, catalogue: Sequence[CatalogueEntry]) -> Tagger:
+        settings = self.request.settings
+        return Tagger(model, device=settings.device, threads=settings.threads).with_catalogue(catalogue, complete=True)
+
+    def check_current(self, state: State) -> None:
+        if (state.live, state.pinned, state.erased) != (self.state.live, self.state.pinned, self.state.erased):
+            raise SupersededError("the store changed during the training, so its model was discarded")
+
+
+class Candidate:
+    def __init__(
+        self, shop: Workshop, dataset: Dataset, held_out: set[str], recipe: Recipe, previous: Path | None, warm: bool
+    ) -> None:
+        """Train one. Only with `warm` may it take over what `previous`, the live model, has learnt."""
+        from tagstream_training.train import train
+
+        self._shop, self._dataset, self._recipe = shop, dataset, recipe
+        live = shop.state.live_version() if previous else None
+        settings = shop.request.settings_for(recipe, live)
+        self.folder = shop.folder / "candidate"
+        manifest = train(dataset.trained, dataset.catalogue, self.folder, settings, previous=previous, warm=warm)
+        self.version = manifest.version
+        trained = {decision.id for decision in dataset.trained}
+        earlier = read_ids(shop.store, live if warm else None)
+        self._ids = Ids(trained=trained, held_out=held_out, inherited=(earlier.trained | earlier.inherited) - trained)
+
+    def store(self, verdict: Verdict, comparisons: Sequence[Comparison] = (), digest: str | None = None) -> None:
+        """It goes live unless rejected. Raises `SupersededError` if another process came first."""
+        shop = self._shop
+
+        def commit(state: State) -> None:
+            shop.check_current(state)
+            if verdict != "rejected":
+                state.make_live(self.version)
+
+        live = shop.state.live_version()
+        # A rebuilt version stands in for the one that it replaces, so a rollback leads past both.
+        parent = live.parent if live and verdict == "rebuilt" else shop.state.live
+        shop.check_current(shop.store.state())
+        upload(
+            shop.store,
+            self.folder,
+            self._ids,
+            self._dataset,
+            commit,
+            verdict=verdict,
+            recipe=self._recipe,
+            parent=parent,
+            digest=digest,
+            comparisons=comparisons,
+        )

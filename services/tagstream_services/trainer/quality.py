@@ -1,0 +1,66 @@
+"""Live quality: what the site did with each version's suggestions."""
+
+from collections.abc import Iterable, Sequence
+
+from tagstream.catalogue import Catalogue
+from tagstream.events import Decision
+from tagstream.tagger import Tagger
+from tagstream.withholding import is_withheld
+from tagstream_services.store.dataset import Ids
+from tagstream_services.store.state import Quality
+from tagstream_services.trainer.gate import as_asked
+from tagstream_services.trainer.slices import unreviewed_tags
+
+# Each is a metric's label, and the names come from the site.
+KEPT_VERSIONS = 20
+
+
+def count_outcomes(decisions: Iterable[Decision], catalogue: Catalogue) -> dict[str, Quality]:
+    """By version, in the order in which they first appear. Tags applied unreviewed count on neither side."""
+    quality: dict[str, Quality] = {}
+    for decision in decisions:
+        unreviewed = unreviewed_tags(decision, catalogue)
+        suggested = set(map(catalogue.resolve, decision.suggested_tags)) - unreviewed
+        if decision.model_version is None or not suggested:
+            continue
+        final = set(map(catalogue.resolve, decision.tags)) - unreviewed
+        if unreviewed and not final:
+            continue  # nobody has looked at it
+        counts = quality.setdefault(decision.model_version, Quality())
+        counts.decisions += 1
+        counts.accepted += bool(suggested & final)
+        counts.suggested_tags += len(suggested)
+        counts.kept_tags += len(suggested & final)
+        counts.final_tags += len(final)
+    return quality
+
+
+def withheld_since(decisions: Iterable[Decision], version: Ids) -> list[Decision]:
+    """Those that people tagged unaided by `auto_apply`, and that this version has not met."""
+    met = version.all()
+    return [d for d in decisions if d.id not in met and d.tags and not d.auto_tags and is_withheld(d.id)]
+
+
+def count_applied(tagger: Tagger, withheld: Sequence[Decision], catalogue: Catalogue) -> tuple[int, int]:
+    """How many tags the model would have applied to these questions, and how many of those people gave."""
+    right = [
+        catalogue.resolve(tag.name) in map(catalogue.resolve, decision.tags)
+        for decision, suggestion in zip(withheld, tagger.tag_many([as_asked(d) for d in withheld]), strict=True)
+        for tag in suggestion.tags
+        if tag.auto_apply
+    ]
+    return len(right), sum(right)
+
+
+def merge(
+    before: dict[str, Quality], outcomes: dict[str, Quality], applied: dict[str, tuple[int, int]], stored: Sequence[str]
+) -> dict[str, Quality]:
+    """Outcomes are counted afresh at each run. `auto_apply` can be measured only while a version is live."""
+    measured = {name: (q.withheld_tags, q.withheld_right) for name, q in before.items() if q.withheld_tags} | applied
+    names = dict.fromkeys([*outcomes, *measured])
+    newest = [*(name for name in names if name not in stored), *(name for name in stored if name in names)]
+    return {
+        name: outcomes.get(name, Quality()).model_copy(update={"withheld_tags": tags, "withheld_right": right})
+        for name in newest[-KEPT_VERSIONS:]
+        for tags, right in [measured.get(name, (0, 0))]
+    }

@@ -1,0 +1,79 @@
+"""The live version again, from its own data less some questions. Nothing newer gets in, so no flood can."""
+
+import logging
+from collections.abc import Set
+
+from tagstream.catalogue import Catalogue
+from tagstream.events import CatalogueEntry, Decision
+from tagstream.tagger import Tagger
+from tagstream_services.history.decisions import History
+from tagstream_services.history.guards import HistoryError
+from tagstream_services.scratch import scratch
+from tagstream_services.store.dataset import CATALOGUE, OLDER, TRAINED, Dataset, holds, read_ids, read_records
+from tagstream_services.store.state import Version
+from tagstream_services.store.store import Store
+from tagstream_services.trainer.candidate import Candidate, SupersededError, Workshop
+from tagstream_services.trainer.gate import judge
+from tagstream_services.trainer.recipe import Request
+
+log = logging.getLogger(__name__)
+
+MIN_FOUND = 0.9
+
+
+def own_decisions(store: Store, version: Version, history: History) -> list[Decision]:
+    """What a version trained on. One published by hand brought only its ids, so the topic stands in."""
+    if TRAINED in version.files:
+        return read_records(store, version, TRAINED, Decision)
+    trained = read_ids(store, version).trained
+    return [decision for decision in history.decisions.entries.values() if decision.id in trained]
+
+
+def rebuild_without_erased(store: Store, history: History, request: Request) -> str | None:
+    """Returns the new version, or None if the live one holds no erased question. A pin stays, and no gate applies."""
+    while True:
+        state = store.state()
+        live = state.live_version()
+        if live is None or not holds(store, live, state.erased):
+            return None
+        log.info("rebuilding %s without the erased questions", live.name)
+        with scratch() as folder:
+            candidate, _ = _rebuild(Workshop(store, state, request, folder), live, history, set(state.erased), False)
+            try:
+                candidate.store("rebuilt")
+            except SupersededError:
+                continue
+            return candidate.version
+
+
+def rebuild_without_deleted(shop: Workshop, history: History) -> str | None:
+    """After a rejection, so that deleted questions do not wait for good decisions. These must pass the gate."""
+    live = shop.state.live_version()
+    deleted = history.decisions.deleted.keys()
+    if live is None or OLDER not in live.files or read_ids(shop.store, live).trained.isdisjoint(deleted):
+        return None
+    log.info("rebuilding %s without the deleted questions", live.name)
+    candidate, data = _rebuild(shop, live, history, deleted, True)
+    models = [shop.load(folder, data.catalogue) for folder in (candidate.folder, shop.fetch(live))]
+    comparisons = judge(models[0], models[1], {"older": list(data.older)}, Catalogue(data.catalogue))
+    if not all(comparison.passed for comparison in comparisons):
+        return None
+    candidate.store("rebuilt", comparisons)
+    return candidate.version
+
+
+def _rebuild(shop: Workshop, live: Version, history: History, gone: Set[str], warm: bool) -> tuple[Candidate, Dataset]:
+    store, ids, previous = shop.store, read_ids(shop.store, live), shop.fetch(live)
+    trained = [decision for decision in own_decisions(store, live, history) if decision.id not in gone]
+    if len(trained) < MIN_FOUND * len(ids.trained - gone):
+        raise HistoryError(
+            f"the live version {live.name} holds erased questions and cannot be rebuilt: it was published by hand, and "
+            f"the topic has {len(trained):,} of its {len(ids.trained):,} questions. Send its history with `tagstream "
+            "send --to decisions`, or replace it with `tagstream trainer --once --fresh --force`"
+        )
+    catalogue = read_records(store, live, CATALOGUE, CatalogueEntry)
+    if CATALOGUE not in live.files:
+        catalogue = list(Tagger(previous, device="cpu").trained_catalogue)
+    older = [decision for decision in read_records(store, live, OLDER, Decision) if decision.id not in gone]
+    data = Dataset(trained, older, catalogue)
+    return Candidate(shop, data, ids.held_out - gone, live.recipe, previous, warm), data

@@ -1,0 +1,36 @@
+"""What the operator asked of the trainer, and the settings that a training gets from it."""
+
+from collections.abc import Set
+from dataclasses import dataclass, field, replace
+
+from tagstream_services.store.state import Recipe, Version
+from tagstream_training.settings import Settings
+
+
+@dataclass(frozen=True)
+class Request:
+    settings: Settings = field(default_factory=Settings)
+    # The settings that the operator gave. The others stay as the live version had them.
+    given: Set[str] = frozenset()
+    force: bool = False
+    fresh: bool = False
+    accept_shrink: bool = False
+    accept_expiry: bool = False
+
+    def recipe(self, live: Version | None) -> Recipe:
+        asked = {name: getattr(self.settings, name) for name in Recipe.model_fields}
+        if live is None:
+            return Recipe(**asked)
+        return live.recipe.model_copy(update={name: value for name, value in asked.items() if name in self.given})
+
+    def settings_for(self, recipe: Recipe, previous: Version | None) -> Settings:
+        """An `--encoder` that stays on a service's command line asks for a new encoder only the first time."""
+        kept = previous is not None and (
+            "encoder" not in self.given
+            or (
+                recipe.preset == previous.recipe.preset
+                and recipe.encoder in (previous.recipe.encoder, previous.encoder)
+            )
+        )
+        settings = replace(self.settings, **recipe.model_dump())
+        return replace(settings, encoder=None) if kept else settings

@@ -1,0 +1,118 @@
+"""From a history to a verdict: decide whether to train, train, judge and publish. It knows no Kafka."""
+
+import hashlib
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from tagstream.catalogue import Catalogue
+from tagstream.errors import ModelError
+from tagstream.events import CatalogueEntry, Decision
+from tagstream_services.history.catalogue import overlay
+from tagstream_services.history.decisions import History
+from tagstream_services.history.guards import check_size
+from tagstream_services.store.dataset import OLDER, Dataset, Ids, read_ids, read_records
+from tagstream_services.store.state import Recipe, Run, Version
+from tagstream_services.trainer.candidate import Candidate, Workshop
+from tagstream_services.trainer.gate import Slice, judge
+from tagstream_services.trainer.rebuild import own_decisions, rebuild_without_deleted
+from tagstream_services.trainer.slices import Slices, split
+from tagstream_training.corpus import usable_decisions
+
+log = logging.getLogger(__name__)
+
+# With fewer in the older slice, a flood could pass unnoticed.
+MIN_OLDER = 10
+SEEN_QUESTIONS = 200
+
+
+def retrain(shop: Workshop, history: History) -> Run:
+    state, request = shop.state, shop.request
+    live = state.live_version()
+    if state.pinned:
+        return Run(outcome="pinned", message=f"{state.live} is pinned: `tagstream models unpin` resumes training")
+    tagged = {d.id: _for_training(d) for d in history.decisions.entries.values() if d.tags}
+    catalogue, _ = overlay((), history.catalogue)
+    recipe = request.recipe(live)
+    digest = _digest(tagged.values(), catalogue, recipe)
+    live, ids, previous_older = _usable(shop, live)
+    if not request.accept_shrink:
+        known = ids.history() - set(state.erased)
+        check_size(known, history.decisions.entries.keys(), by_hand=live is not None and live.verdict == "manual")
+    if reason := _why_not(shop, history, ids, recipe, digest):
+        return Run(outcome="unchanged", message=reason)
+
+    # In training's own order, but as they were sent: training cleans them itself.
+    decisions = [tagged[decision.id] for decision in usable_decisions(tagged.values())]
+    resolver = Catalogue(catalogue)
+    slices = split(decisions, resolver, ids, previous_older)
+    held_out = {decision.id for decision in decisions} - {decision.id for decision in slices.trained}
+    log.info("training on %d decisions, with %d held out for the gate", len(slices.trained), len(held_out))
+    previous: Path | None = shop.fetch(live) if live else None
+    dataset = Dataset(slices.trained, slices.kept, catalogue)
+    candidate = Candidate(shop, dataset, held_out, recipe, previous, warm=not request.fresh)
+
+    rival = shop.load(previous, catalogue) if previous else None
+    comparisons = judge(shop.load(candidate.folder, catalogue), rival, _exam(shop, live, history, slices), resolver)
+    passed = all(comparison.passed for comparison in comparisons)
+    candidate.store("accepted" if passed else "forced" if request.force else "rejected", comparisons, digest)
+    run = Run(outcome="published", message=f"published {candidate.version}", version=candidate.version)
+    run.digest, run.comparisons = digest, comparisons
+    if not passed and not request.force:
+        run.outcome = "rejected"
+        run.message = f"rejected {candidate.version}: `tagstream trainer --once --force` would publish it"
+        if rebuilt := rebuild_without_deleted(shop, history):
+            run.message += f". The live version is now {rebuilt}, the same less the deleted questions"
+    return run
+
+
+def _usable(shop: Workshop, live: Version | None) -> tuple[Version | None, Ids, list[Decision]]:
+    """The live version with its ids and older slice, unless it is damaged and the operator wants it replaced."""
+    try:
+        if live and shop.request.force:
+            shop.store.verify(live)
+        return live, read_ids(shop.store, live), read_records(shop.store, live, OLDER, Decision)
+    except ModelError as error:
+        if not shop.request.force:
+            raise
+        log.warning("training as for an empty store: %s", error)
+        return None, Ids(), []
+
+
+def _why_not(shop: Workshop, history: History, ids: Ids, recipe: Recipe, digest: str) -> str:
+    live, refused, decisions = shop.state.live_version(), shop.state.refused, history.decisions
+    if not any(decision.tags for decision in decisions.entries.values()) and not history.catalogue.entries:
+        return "there are no decisions and no catalogue yet"
+    if shop.request.force or shop.request.fresh:
+        return ""
+    if refused and refused.digest == digest:
+        return f"nothing has changed since {refused.version} was rejected"
+    if live and live.digest == digest:
+        return f"nothing has changed since {live.name} was published"
+    # Its digest is unknown, and with nothing that it has not met the gate could not tell which model is better.
+    if live and live.verdict == "manual" and live.recipe == recipe and ids.trained.isdisjoint(decisions.deleted):
+        news = usable_decisions(d for d in decisions.entries.values() if d.id not in ids.trained)
+        return "" if news else f"{live.name} has learnt from every question in the topic"
+    return ""
+
+
+def _exam(shop: Workshop, live: Version | None, history: History, slices: Slices) -> dict[Slice, list[Decision]]:
+    exam: dict[Slice, list[Decision]] = {"newest": slices.newest, "older": slices.older}
+    if live and len(slices.older) < MIN_OLDER:
+        trained = {decision.id for decision in slices.trained}
+        both = [decision for decision in own_decisions(shop.store, live, history) if decision.id in trained]
+        exam["seen"] = both[:: len(both) // SEEN_QUESTIONS + 1]
+    return exam
+
+
+def _for_training(decision: Decision) -> Decision:
+    """Without the fields that only steer a suggestion: they would be stored, and would count as a change."""
+    return decision.model_copy(update={"context": None, "revision": None, "allowed_tags": None, "top_k": None})
+
+
+def _digest(decisions: Iterable[Decision], catalogue: Sequence[CatalogueEntry], recipe: Recipe) -> str:
+    """Sending a record again, and compaction, change nothing."""
+    digest = hashlib.sha256(recipe.model_dump_json().encode())
+    for record in (*sorted(decisions, key=lambda d: d.id), *sorted(catalogue, key=lambda entry: entry.name)):
+        digest.update(record.to_json())
+    return digest.hexdigest()

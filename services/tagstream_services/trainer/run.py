@@ -1,0 +1,118 @@
+"""One run of the trainer, from the topics to the report in the store."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from tagstream.catalogue import Catalogue
+from tagstream.errors import ModelError
+from tagstream_services.history.catalogue import overlay
+from tagstream_services.history.decisions import BadRecord, History, read_history
+from tagstream_services.history.guards import check_retention
+from tagstream_services.kafka.cluster import Cluster
+from tagstream_services.kafka.dead_letters import dead_letter
+from tagstream_services.kafka.sending import Sender
+from tagstream_services.monitoring.logs import describe_error
+from tagstream_services.scratch import scratch
+from tagstream_services.store.dataset import read_ids
+from tagstream_services.store.objects import StoreError
+from tagstream_services.store.state import Run, State
+from tagstream_services.store.store import Store
+from tagstream_services.trainer import quality
+from tagstream_services.trainer.candidate import SupersededError, Workshop
+from tagstream_services.trainer.erasure import erase
+from tagstream_services.trainer.rebuild import rebuild_without_erased
+from tagstream_services.trainer.recipe import Request
+from tagstream_services.trainer.retrain import retrain
+
+log = logging.getLogger(__name__)
+
+
+def run_once(cluster: Cluster, store: Store, request: Request) -> Run:
+    """A failure is recorded in the store too, if that can be reached, and then raised."""
+    started = time.monotonic()
+    store.state()
+    try:
+        history = asyncio.run(read_history(cluster))
+        _dead_letter_once(cluster, store, history.bad)
+        erase(cluster, store, history, request)
+        # Erasure waits for no guard. A fresh candidate may make it needless, though, or be the only way to it.
+        if not request.fresh:
+            rebuild_without_erased(store, history, request)
+        if not request.accept_expiry:
+            asyncio.run(check_retention(cluster))
+        run = learn(store, history, request, started)
+        rebuild_without_erased(store, history, request)
+        return run
+    except Exception as error:
+        with suppress(StoreError):
+            _record(store, Run(outcome="failed", message=describe_error(error), seconds=time.monotonic() - started))
+        raise
+
+
+def learn(store: Store, history: History, request: Request, started: float) -> Run:
+    with scratch() as folder:
+        shop = Workshop(store, store.state(), request, folder)
+        try:
+            _report_quality(shop, history)
+            run = retrain(shop, history)
+        except SupersededError as error:
+            run = Run(outcome="superseded", message=str(error))
+        except ModelError as error:
+            if shop.state.live and shop.state.live in str(error):
+                raise ModelError(f"{error}. Use `tagstream models rollback`, or `trainer --once --force`") from None
+            raise
+    run.seconds, run.decisions = time.monotonic() - started, len(history.decisions.entries)
+    _record(store, run)
+    return run
+
+
+def _record(store: Store, run: Run) -> None:
+    store.update(lambda state: state.record(run))
+
+
+def _report_quality(shop: Workshop, history: History) -> None:
+    entries, _ = overlay((), history.catalogue)
+    catalogue, decisions = Catalogue(entries), history.decisions.entries.values()
+    outcomes = quality.count_outcomes(decisions, catalogue)
+    applied = {}
+    # A damaged live model is for the retrain to report, or to replace.
+    with suppress(ModelError):
+        live = shop.state.live_version()
+        if live and (withheld := quality.withheld_since(decisions, read_ids(shop.store, live))):
+            applied[live.name] = quality.count_applied(shop.load(shop.fetch(live), entries), withheld, catalogue)
+
+    def report(state: State) -> None:
+        state.quality = quality.merge(state.quality, outcomes, applied, [version.name for version in state.versions])
+
+    if outcomes or applied or shop.state.quality:
+        shop.store.update(report)
+
+
+def _dead_letter_once(cluster: Cluster, store: Store, bad: Sequence[BadRecord]) -> None:
+    """The store remembers how far this has got: `dead-letters` itself expires, and the history does not."""
+    marks = store.state().dead_lettered
+    letters = []
+    for record, cause in bad:
+        offset, timestamp = marks.get(f"{record.topic}/{record.partition}", (-1, -1))
+        # A topic that was made anew has low offsets again, and only the time tells.
+        if record.offset > offset or record.timestamp > timestamp:
+            letters.append(dead_letter(cluster, record, reason="invalid", detail=cause, service="trainer"))
+    if not letters:
+        return
+
+    async def send() -> None:
+        async with Sender(cluster) as sender:
+            await sender.deliver(letters)
+
+    def mark(state: State) -> None:
+        state.dead_lettered = {}
+        for record, _ in bad:
+            _, timestamp = state.dead_lettered.get(key := f"{record.topic}/{record.partition}", (-1, -1))
+            state.dead_lettered[key] = record.offset, max(timestamp, record.timestamp)
+
+    asyncio.run(send())
+    store.update(mark)
+    log.warning("%d bad records went to %s", len(letters), cluster.topic("dead-letters"))
