@@ -26,3 +26,17 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+.PHONY: demo kafka chaos soak
+
+demo: $(VENV)/installed
+	$(BIN)/tagstream demo $(if $(BROKERS),--brokers $(BROKERS)) $(DATA)
+
+kafka: $(VENV)/installed-dev
+	@exec $(BIN)/python -m tests.broker $(or $(PORT),9092)
+
+chaos: $(VENV)/installed-dev
+	CHAOS_SEEDS=$(or $(SEEDS),1-20) $(BIN)/pytest -v tests/faults/test_chaos.py::test_nothing_is_lost
+
+soak: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks.soak $(ARGS)

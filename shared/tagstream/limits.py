@@ -9,7 +9,7 @@ MAX_TOP_K = 100
 MAX_CONTEXT_BYTES = 4096
 MAX_CONTEXT_DEPTH = 32
 # A Kafka record, once decompressed. What tagstream writes fits a broker's default limit.
-MAX_RECORD_BYTES = 8 << 20
+MAX_RECORD_BYTES = 2 << 20
 MAX_OUTPUT_BYTES = 1_000_000
 
 # Longer text is cut, not refused.

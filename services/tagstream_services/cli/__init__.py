@@ -7,10 +7,18 @@ import click
 
 from tagstream.errors import TagstreamError
 from tagstream_services.cli.audit import audit
-from tagstream_services.cli.evaluate import evaluate
-from tagstream_services.cli.tag import tag
-from tagstream_services.cli.train import train
 from tagstream_services.cli.convert import convert
+from tagstream_services.cli.dead_letters import dead_letters
+from tagstream_services.cli.demo import demo
+from tagstream_services.cli.evaluate import evaluate
+from tagstream_services.cli.send import send
+from tagstream_services.cli.history import history
+from tagstream_services.cli.models import models
+from tagstream_services.cli.tag import tag
+from tagstream_services.cli.topics import topics
+from tagstream_services.cli.train import train
+from tagstream_services.cli.trainer import forget, trainer
+from tagstream_services.cli.workers import embedder, tagger
 
 TRAINING_LIBRARIES = {"torch", "torch_geometric", "transformers", "onnx", "py3langid", "sklearn", "confluent_kafka"}
 
@@ -46,6 +54,16 @@ COMMANDS: list[click.Command] = [
     evaluate,
     audit,
     convert,
+    demo,
+    embedder,
+    tagger,
+    send,
+    topics,
+    dead_letters,
+    trainer,
+    models,
+    history,
+    forget,
 ]
 for command in COMMANDS:
     main.add_command(command)

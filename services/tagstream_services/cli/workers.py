@@ -1,0 +1,80 @@
+"""`tagstream embedder` and `tagstream tagger`."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+from tagstream_services.cli.model_source import model_source
+from tagstream_services.cli.options import option
+from tagstream_services.cli.service_options import AnyCommand, kafka, service
+from tagstream_services.kafka.cluster import Cluster
+from tagstream_services.live.source import ModelSource
+from tagstream_services.monitoring.settings import Monitoring
+from tagstream_services.workers.route import LIVE_TOPICS, Route
+
+
+def routed(name: str) -> Callable[[AnyCommand], AnyCommand]:
+    """Passes `route`."""
+    reads, writes = LIVE_TOPICS[name]
+    start, positive = click.Choice(["earliest", "latest"]), click.IntRange(min=1)
+
+    def decorate(command: AnyCommand) -> AnyCommand:
+        @option("--input-topic", default=reads, metavar="NAME", help="Without the prefix.")
+        @option("--output-topic", default=writes, metavar="NAME", help="Without the prefix.")
+        @option("--group", metavar="NAME", help=f"[default: {name}; with other topics, {name}.INPUT.OUTPUT]")
+        @option("--from", "start", type=start, default=Route.start, help="Where a new group starts.")
+        @option("--batch-size", type=positive, default=Route.batch_size, help="At most; it never waits to fill one.")
+        @option(
+            "--stall-seconds",
+            type=click.IntRange(min=3),
+            default=Route.stall_seconds,
+            help="/healthz fails after this long without progress.",
+        )
+        @option(
+            "--fetch-wait-ms",
+            type=click.IntRange(1, 5000),
+            default=Route.fetch_wait_ms,
+            help="Lower it only for a broker that, unlike Kafka, holds an idle fetch after a record has arrived.",
+        )
+        @wraps(command)
+        def run(**arguments: Any) -> Any:
+            own = ("input_topic", "output_topic", "group", "start", "batch_size", "stall_seconds", "fetch_wait_ms")
+            route = Route(name, *map(arguments.pop, own))
+            # A name that Kafka would refuse is reported now, not once a model has loaded.
+            for checked in (route.input_topic, route.output_topic, route.group):
+                arguments["cluster"].topic(checked)
+            return command(route=route, **arguments)
+
+        return run
+
+    return decorate
+
+
+@click.command()
+@model_source
+@kafka
+@service
+@routed("embedder")
+def embedder(source: ModelSource, cluster: Cluster, monitoring: Monitoring, route: Route) -> None:
+    """Turn the questions topic into vectors."""
+    from tagstream_services.live.model import live_encoder
+    from tagstream_services.workers.embedding import embed
+    from tagstream_services.workers.process import run_worker
+
+    run_worker(cluster, route, monitoring, live_encoder(source), embed)
+
+
+@click.command()
+@model_source
+@kafka
+@service
+@routed("tagger")
+def tagger(source: ModelSource, cluster: Cluster, monitoring: Monitoring, route: Route) -> None:
+    """Turn the vectors topic into suggestions."""
+    from tagstream_services.live.model import live_tagger
+    from tagstream_services.workers.process import run_worker
+    from tagstream_services.workers.tagging import tag
+
+    run_worker(cluster, route, monitoring, live_tagger(source, cluster), tag)

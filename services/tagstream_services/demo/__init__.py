@@ -1,0 +1,1 @@
+"""`tagstream demo`: the whole job on one machine, with the real workers."""

@@ -1,0 +1,73 @@
+"""Listing dead letters, and sending them back."""
+
+from base64 import b64encode
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from datetime import UTC, datetime
+
+from tagstream_services.kafka.cluster import Cluster
+from tagstream_services.kafka.dead_letters import HEADER, DeadLetter, read_dead_letters
+from tagstream_services.kafka.reading import TopicReader
+from tagstream_services.kafka.sending import Outgoing, Sender
+
+Wanted = Callable[[DeadLetter], bool]
+REPLAY_OF = HEADER + "replay-of"
+
+
+async def list_dead_letters(cluster: Cluster, wanted: Wanted, values: bool) -> AsyncIterator[dict[str, object]]:
+    async for letter in read_dead_letters(cluster):
+        if wanted(letter):
+            record, facts = letter.record, letter._asdict()
+            del facts["record"]
+            time = datetime.fromtimestamp(record.timestamp / 1000, UTC).isoformat(timespec="seconds")
+            key = None if record.key is None else record.key.decode(errors="backslashreplace")
+            value = {"value": None if record.value is None else b64encode(record.value).decode()} if values else {}
+            yield {"time": time, "key": key, **facts, "bytes": len(record.value or b""), **value}
+
+
+async def replay_dead_letters(cluster: Cluster, wanted: Wanted) -> Counter[str]:
+    """How many letters had each outcome."""
+    outcomes = Counter({"replayed": 0})
+    by_topic: dict[str, list[DeadLetter]] = {}
+    async for letter in read_dead_letters(cluster):
+        if not wanted(letter) or not letter.topic.startswith(cluster.prefix):
+            continue
+        if letter.omitted:
+            outcomes["left, being too large to have been copied"] += 1
+        else:
+            by_topic.setdefault(letter.topic, []).append(letter)
+    async with Sender(cluster) as sender:
+        for topic, letters in by_topic.items():
+            due = await _not_superseded(cluster, topic.removeprefix(cluster.prefix), letters)
+            outcomes["replayed"] += await sender.deliver(due)
+            outcomes["left, having been replayed or superseded"] += len(letters) - len(due)
+    return outcomes
+
+
+async def _not_superseded(cluster: Cluster, name: str, letters: list[DeadLetter]) -> list[Outgoing]:
+    # Of one key's letters, only the last counts. Those with no key are told apart by their origin.
+    due = {letter.record.key or _place(letter): letter for letter in letters}
+    async with TopicReader(cluster, name) as reader:
+        partitions = await reader.ends()
+        async for record in reader.to_end():
+            letter = due.get(record.key or dict(record.headers).get(REPLAY_OF, b""))
+            if letter is None:
+                continue
+            if record.partition == letter.partition:
+                later = record.offset > letter.offset
+            else:
+                later = record.timestamp >= letter.received_at_ms
+            if later:
+                del due[letter.record.key or _place(letter)]
+    return [_again(letter, letter.partition in partitions) for letter in due.values()]
+
+
+def _place(letter: DeadLetter) -> bytes:
+    return f"{letter.topic}/{letter.partition}/{letter.offset}".encode()
+
+
+def _again(letter: DeadLetter, in_place: bool) -> Outgoing:
+    """To its own partition, where the site's client will put the key's next record too."""
+    headers = [*letter.own_headers(), (REPLAY_OF, _place(letter))]
+    partition = letter.partition if in_place else None
+    return Outgoing(letter.topic, letter.record.key, letter.record.value, headers, partition)

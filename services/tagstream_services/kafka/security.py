@@ -1,0 +1,90 @@
+"""TLS, mutual TLS and SASL, as one set of settings for every client."""
+
+import ssl
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from tagstream.errors import InputError
+
+PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_SSL", "SASL_PLAINTEXT")
+MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER")
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+@dataclass(frozen=True)
+class Security:
+    """Each field is the option of the same name."""
+
+    security_protocol: str | None = None
+    tls_ca: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    tls_key_password: str | None = field(default=None, repr=False)
+    sasl_mechanism: str | None = None
+    sasl_username: str | None = None
+    sasl_password: str | None = field(default=None, repr=False)
+    oauth_token_file: Path | None = None
+    oauth_token_url: str | None = None
+    oauth_scope: str | None = None
+
+    def __post_init__(self) -> None:
+        login = self.sasl_username and self.sasl_password
+        oauth = self.oauth_token_file or self.oauth_token_url
+        url = urlsplit(self.oauth_token_url or "https://")
+        mistakes = {
+            f"{self.protocol} does not use the --tls options": self._has_tls and "SSL" not in self.protocol,
+            f"{self.protocol} does not use --sasl-mechanism": self.sasl_mechanism and "SASL" not in self.protocol,
+            "--tls-key needs --tls-cert": self.tls_key and not self.tls_cert,
+            f"SASL needs --sasl-mechanism: {', '.join(MECHANISMS)}": not self.sasl_mechanism
+            and ("SASL" in self.protocol or self.sasl_username or self.sasl_password or oauth),
+            "the --oauth options need --sasl-mechanism OAUTHBEARER": oauth and self.sasl_mechanism != "OAUTHBEARER",
+            "OAUTHBEARER needs one of --oauth-token-file and --oauth-token-url": self.sasl_mechanism == "OAUTHBEARER"
+            and bool(self.oauth_token_file) == bool(self.oauth_token_url),
+            f"{self.sasl_mechanism} needs --sasl-username and --sasl-password-file": self.sasl_mechanism
+            and not (login or self.oauth_token_file),
+            "--oauth-token-url must be https, since the client's secret is sent there": url.scheme != "https"
+            and not (url.scheme == "http" and url.hostname in LOOPBACK),
+        }
+        for message, made in mistakes.items():
+            if made:
+                raise InputError(message)
+
+    @property
+    def _has_tls(self) -> bool:
+        return bool(self.tls_ca or self.tls_cert or self.tls_key)
+
+    @property
+    def protocol(self) -> str:
+        """Credentials travel in the clear only when SASL_PLAINTEXT is asked for by name."""
+        implied = "SASL_SSL" if self.sasl_mechanism else "SSL" if self._has_tls else "PLAINTEXT"
+        return self.security_protocol or implied
+
+    def client_options(self) -> dict[str, Any]:
+        """aiokafka's keyword arguments."""
+        options: dict[str, Any] = {"security_protocol": self.protocol}
+        if "SSL" in self.protocol:
+            options["ssl_context"] = self._tls_context()
+        if self.sasl_mechanism:
+            options["sasl_mechanism"] = self.sasl_mechanism
+        if self.sasl_mechanism == "OAUTHBEARER":
+            from tagstream_services.kafka.oauth import Tokens
+
+            options["sasl_oauth_token_provider"] = Tokens(self)
+        elif self.sasl_mechanism:
+            options |= {"sasl_plain_username": self.sasl_username, "sasl_plain_password": self.sasl_password}
+        return options
+
+    def _tls_context(self) -> ssl.SSLContext:
+        try:
+            context = ssl.create_default_context(cafile=self.tls_ca)
+        except OSError as error:
+            raise InputError(f"--tls-ca {self.tls_ca} is not a PEM certificate: {error}") from None
+        if self.tls_cert:
+            try:
+                # With no password at all, OpenSSL would ask for one on the terminal.
+                context.load_cert_chain(self.tls_cert, self.tls_key, self.tls_key_password or "")
+            except OSError as error:
+                raise InputError(f"cannot load {self.tls_cert} with its key and password: {error}") from None
+        return context

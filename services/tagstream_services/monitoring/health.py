@@ -1,0 +1,40 @@
+"""Whether a service is making progress, and whether it can take work."""
+
+import time
+from collections.abc import Callable
+
+Check = Callable[[], bool]
+
+
+class Pulse:
+    """A check that passes while `beat` is called at least every `limit` seconds."""
+
+    def __init__(self, limit: float) -> None:
+        self.limit = limit
+        self.beat()
+
+    def beat(self) -> None:
+        self._last = time.monotonic()
+
+    def __call__(self) -> bool:
+        return time.monotonic() - self._last < self.limit
+
+
+class Health:
+    """Checks run on the monitoring server's threads, so they must be quick and only read."""
+
+    def __init__(self) -> None:
+        self._alive: dict[str, Check] = {}
+        self._ready: dict[str, Check] = {}
+
+    def alive(self, name: str, check: Check) -> None:
+        """Add a check whose failure a restart could mend."""
+        self._alive[name] = check
+
+    def ready(self, name: str, check: Check) -> None:
+        """Add a check for something that the service waits for."""
+        self._ready[name] = check
+
+    def failing(self, readiness: bool = False) -> list[str]:
+        checks = [*self._alive.items(), *(self._ready.items() if readiness else ())]
+        return [name for name, check in checks if not check()]

@@ -1,0 +1,1 @@
+"""The embedder and the tagger: two stages that one worker loop runs."""

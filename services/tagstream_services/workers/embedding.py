@@ -1,0 +1,40 @@
+"""The embedder's stage: questions to vectors."""
+
+from tagstream import limits
+from tagstream.encoder import Embedded, Encoder
+from tagstream.events import Question
+from tagstream_services.kafka.clients import Record
+from tagstream_services.workers.batch import Batch, Invalid, parse, reason_for
+from tagstream_services.workers.isolation import KNOWN_GOOD, isolated
+from tagstream_services.workers.vectors import VectorRecord
+
+
+def embed(encoder: Encoder, batch: Batch) -> None:
+    parsed = [_question(record) for record in batch.records]
+    questions = [question for question in parsed if isinstance(question, Question)]
+    results = iter(isolated(encoder.embed, questions, lambda: encoder.embed([KNOWN_GOOD])))
+    for record, question in zip(batch.records, parsed, strict=True):
+        if isinstance(question, Invalid):
+            _refuse(batch, record, question, None)
+        elif not isinstance(result := next(results), Embedded):
+            _refuse(batch, record, result, question)
+        elif len(value := VectorRecord.holding(result, _received(record)).to_json()) > limits.MAX_OUTPUT_BYTES:
+            _refuse(batch, record, Invalid(f"allowed_tags: take more than {limits.MAX_OUTPUT_BYTES} bytes"), question)
+        else:
+            batch.answer(question, value, "ok")
+
+
+def _question(record: Record) -> Question | Invalid:
+    question = parse(Question, record)
+    return Invalid("id: Field required") if isinstance(question, Question) and question.id is None else question
+
+
+def _received(record: Record) -> int | None:
+    return record.timestamp if record.timestamp and record.timestamp > 0 else None
+
+
+def _refuse(batch: Batch, record: Record, error: Exception, question: Question | None) -> None:
+    """The tagger gives the answer: it knows the model's version, and keeps it in order with the id's other answers."""
+    if question := batch.reject(record, error, question):
+        refusal = VectorRecord(question=question, reason=reason_for(error), received_at_ms=_received(record))
+        batch.answer(question, refusal.to_json(), reason_for(error))

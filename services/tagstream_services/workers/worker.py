@@ -1,0 +1,84 @@
+"""The loop that both workers run: take a batch, compute in a thread, deliver, and only then acknowledge."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Generic
+
+from tagstream_services.kafka.clients import Record
+from tagstream_services.kafka.cluster import Cluster
+from tagstream_services.kafka.sending import Outgoing, Sender
+from tagstream_services.live.model import LiveModel, Model
+from tagstream_services.monitoring import metrics
+from tagstream_services.workers.batch import Batch
+from tagstream_services.workers.progress import Progress
+from tagstream_services.workers.route import Route
+
+log = logging.getLogger(__name__)
+
+MAX_PAUSE_SECONDS = 5.0
+
+
+class Worker(Generic[Model]):
+    def __init__(
+        self,
+        cluster: Cluster,
+        route: Route,
+        live: LiveModel[Model],
+        stage: Callable[[Model, Batch], None],
+        sender: Sender,
+        progress: Progress,
+    ) -> None:
+        self._cluster = cluster
+        self._route = route
+        self._live: LiveModel[Model] = live
+        self._stage: Callable[[Model, Batch], None] = stage
+        self._sender = sender
+        self._progress = progress
+        self._inference = ThreadPoolExecutor(1, "inference")
+        service = route.service
+        self._seconds = {name: metrics.STAGE_SECONDS.labels(service, name) for name in ("wait", "compute", "deliver")}
+        self._size = metrics.BATCH_SIZE.labels(service)
+        # A series that first appears at 1 shows no increase, so an alert would miss it.
+        outcomes = ("ok", "no_content", "invalid", "failed", "ignored")
+        self._outcomes = {outcome: metrics.RECORDS.labels(service, outcome) for outcome in outcomes}
+        for reason in ("invalid", "failed"):
+            metrics.DEAD_LETTERS.labels(cluster.topic(route.input_topic), reason)
+        for kind in ("broker", "send"):
+            metrics.ERRORS.labels(service, kind)
+
+    async def handle(self, records: list[Record]) -> None:
+        taken = time.time()
+        batch = await asyncio.get_running_loop().run_in_executor(self._inference, self._compute, records)
+        computed = time.time()
+        await self._deliver(batch.outgoing)
+        delivered = time.time()
+        self._progress.pulse.beat()
+        self._size.observe(len(records))
+        self._seconds["wait"].observe(max(0, taken - min(record.timestamp or 0 for record in records) / 1000))
+        self._seconds["compute"].observe(computed - taken)
+        self._seconds["deliver"].observe(delivered - computed)
+        for outcome, count in (+batch.outcomes).items():
+            self._outcomes[outcome].inc(count)
+        if batch.received_at_ms:
+            end_to_end = metrics.END_TO_END_SECONDS.labels(self._route.service)
+            for received in batch.received_at_ms:
+                end_to_end.observe(max(0, delivered - received / 1000))
+
+    def _compute(self, records: list[Record]) -> Batch:
+        batch, model = Batch(self._cluster, self._route, records), self._live.current
+        assert model is not None
+        self._stage(model, batch)
+        return batch
+
+    async def _deliver(self, unsent: list[Outgoing]) -> None:
+        """For as long as it takes. The records are sound, so a refusal is for the operator to mend."""
+        pause = 0.1
+        while refusal := await self._sender.attempt(unsent):
+            unsent = refusal.unsent
+            metrics.ERRORS.labels(self._route.service, "send").inc()
+            log.warning("retrying a send", extra={"error": str(refusal.error), "records": len(unsent)})
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, MAX_PAUSE_SECONDS)

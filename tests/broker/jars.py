@@ -1,0 +1,30 @@
+"""Apache Kafka's jars from Maven Central, fetched by jgo so that Maven itself is not needed.
+
+jars.txt lists kafka_2.13's runtime dependencies and Log4j, each with its SHA-256. A fixed list takes no time to
+resolve, and cannot change under the tests.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+from jgo.maven import MavenContext
+
+from tagstream.folder import checksum
+
+PINS = dict(line.split() for line in Path(__file__).with_name("jars.txt").read_text().splitlines())
+VERSION = next(pin.split(":")[2] for pin in PINS if ":kafka_2.13:" in pin)
+
+
+def fetch(coordinates):
+    group, name, version = coordinates.split(":")
+    jar = MavenContext(timeout=60).project(group, name).at_version(version).artifact().resolve()
+    if checksum(jar) != PINS[coordinates]:
+        raise RuntimeError(f"{jar} does not have the checksum in jars.txt: delete it and try again")
+    return jar
+
+
+@cache
+def jars():
+    with ThreadPoolExecutor(4) as pool:
+        return list(pool.map(fetch, PINS))
