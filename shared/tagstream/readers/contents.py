@@ -1,0 +1,73 @@
+"""The tables in a path, and what each one holds."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from tagstream.errors import InputError
+from tagstream.readers.columns import CATALOGUE_FIELDS, FIELDS, QUESTION_FIELDS, Aliases, Columns, plain
+from tagstream.readers.formats import open_tables
+from tagstream.readers.records import Records
+from tagstream.readers.table import Table
+from tagstream.readers.unpacking import label, unpacked
+
+# They have a `Text` or a `Name`, and would pass for questions or tags.
+OTHER_DUMP_TABLES = {"badges", "comments", "posthistory", "postlinks", "users", "votes"}
+
+
+class Contents(NamedTuple):
+    questions: list[Records]
+    catalogue: list[Records]
+    others: list[str]  # names
+
+
+@contextmanager
+def contents(path: Path, columns: Columns) -> Iterator[Contents]:
+    """Raises `InputError` when nothing in `path` has columns that are known."""
+    found = Contents([], [], [])
+    with unpacked(path) as sources:
+        tables = [table for source in sources for table in open_tables(source, columns)]
+        for table in tables:
+            kind = None if table.dump_root in OTHER_DUMP_TABLES else columns.kind(table.headers)
+            if kind == "catalogue":
+                found.catalogue.append(_records(table, CATALOGUE_FIELDS, columns))
+            elif kind == "questions" or (kind is None and _only_lacks_text(table, columns)):
+                found.questions.append(_records(table, QUESTION_FIELDS, columns))
+            else:
+                found.others.append(table.name)
+        if not (found.questions or found.catalogue or any(table.dump_root in OTHER_DUMP_TABLES for table in tables)):
+            raise InputError(_unknown(label(path), tables, columns))
+        yield found
+
+
+def _only_lacks_text(table: Table, columns: Columns) -> bool:
+    """An empty file has no headers, and `{"id": 7}` is a question, which gets the answer `no_content`."""
+    if not table.headers:
+        return table.is_json
+    return table.is_json and len(columns.locate(table.headers, QUESTION_FIELDS)) == len(table.headers)
+
+
+def _records(table: Table, fields: Aliases, columns: Columns) -> Records:
+    records = Records(table, fields, columns)
+    for name, header in columns.headers.items():
+        if name in fields and header and table.headers and plain(header) not in map(plain, table.headers):
+            # One of several files may have the usual header.
+            if name not in records.headers:
+                raise InputError(f"{table.name}: --column {name}={header} names no column{_listed(table, columns)}")
+            table.notes.append(f"no column {header!r}, so {name} from {records.headers[name]!r}")
+    return records
+
+
+def _unknown(name: str, tables: list[Table], columns: Columns) -> str:
+    return (
+        f"{name}: found no column for a question's title or body, nor for a tag's name"
+        f"{_listed(tables[0], columns) if len(tables) == 1 else ''}. "
+        "Name them, as in --column title=HEADER --column tags=HEADER"
+    )
+
+
+def _listed(table: Table, columns: Columns) -> str:
+    # A first row that names no field may be somebody's question, and is not repeated.
+    is_header = table.is_json or columns.locate(table.headers, FIELDS)
+    return f"; the columns are {', '.join(repr(h[:40]) for h in table.headers[:30])}" if is_header else ""

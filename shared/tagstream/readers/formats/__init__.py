@@ -1,0 +1,36 @@
+"""Tells a file's format from its content. A format's library is imported only when a file needs it."""
+
+import re
+
+from tagstream.errors import InputError
+from tagstream.readers.columns import Columns
+from tagstream.readers.formats.delimited import delimited_table
+from tagstream.readers.formats.json import json_table
+from tagstream.readers.formats.parquet import parquet_table
+from tagstream.readers.formats.text import TextFile
+from tagstream.readers.formats.xlsx import xlsx_tables
+from tagstream.readers.formats.xml import xml_table
+from tagstream.readers.table import Table
+from tagstream.readers.unpacking import Source
+
+# An array, an object, or either below a broken first line. A title such as `[draft]` is none of them.
+_JSON = re.compile(r'\s*(\[\s*[{\]]|\{\s*["}]|[^\n]*\n\s*(\[\s*)?\{\s*"|\Z)')
+_XML = re.compile(r"\s*<[?!\w]")
+
+
+def open_tables(source: Source, columns: Columns) -> list[Table]:
+    head = source.head()
+    if head.startswith(b"PAR1"):
+        return [parquet_table(source, columns)]
+    if head.startswith(b"PK\3\4"):
+        return xlsx_tables(source, columns)
+    if head.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{source.name}: this is an old or encrypted Office file; save it as xlsx or CSV")
+    text = TextFile(source, columns.encoding)
+    with text.open() as stream:
+        start = stream.read(2**16)
+    read = xml_table if _XML.match(start) else json_table if _JSON.match(start) else delimited_table
+    table = read(text, columns)
+    if not text.encoding.lower().startswith("utf-8"):
+        table.notes.append(f"decoded as {text.encoding}")
+    return [table]
