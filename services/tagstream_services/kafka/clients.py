@@ -53,6 +53,9 @@ async def connected(cluster: Cluster, client: Any) -> AsyncIterator[Any]:
                 await client.start()
             except errors.KafkaConnectionError:
                 raise await _why_unreachable(cluster) from None
+        # A broker that is still starting, or has refused a bearer token, answers with an empty cluster.
+        if not (client.client if hasattr(client, "client") else client._client).cluster.brokers():
+            raise await _why_unreachable(cluster)
         yield client
     finally:
         await (client.stop() if hasattr(client, "stop") else client.close())
@@ -60,7 +63,7 @@ async def connected(cluster: Cluster, client: Any) -> AsyncIterator[Any]:
 
 async def _why_unreachable(cluster: Cluster) -> BrokerError:
     """aiokafka raises one error for an absent broker, a bad certificate and a wrong password."""
-    cause = "it closed the connection"
+    cause = "it hung up, or named no broker"
     for host, port in cluster.addresses():
         try:
             (await create_conn(host, port, request_timeout_ms=5000, **cluster.security.client_options())).close()

@@ -1,16 +1,16 @@
 """TLS, mutual TLS and SASL, as one set of settings for every client."""
 
+import re
 import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from tagstream.errors import InputError
 
 PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_SSL", "SASL_PLAINTEXT")
 MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER")
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_PRIVATE_URL = re.compile(r"(https://[\w.-]+|http://(localhost|127\.0\.0\.1))(:\d+)?(/\S*)?")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,6 @@ class Security:
     def __post_init__(self) -> None:
         login = self.sasl_username and self.sasl_password
         oauth = self.oauth_token_file or self.oauth_token_url
-        url = urlsplit(self.oauth_token_url or "https://")
         mistakes = {
             f"{self.protocol} does not use the --tls options": self._has_tls and "SSL" not in self.protocol,
             f"{self.protocol} does not use --sasl-mechanism": self.sasl_mechanism and "SASL" not in self.protocol,
@@ -44,8 +43,8 @@ class Security:
             and bool(self.oauth_token_file) == bool(self.oauth_token_url),
             f"{self.sasl_mechanism} needs --sasl-username and --sasl-password-file": self.sasl_mechanism
             and not (login or self.oauth_token_file),
-            "--oauth-token-url must be https, since the client's secret is sent there": url.scheme != "https"
-            and not (url.scheme == "http" and url.hostname in LOOPBACK),
+            "--oauth-token-url must be https, since the client's secret is sent there": self.oauth_token_url
+            and not _PRIVATE_URL.fullmatch(self.oauth_token_url),
         }
         for message, made in mistakes.items():
             if made:
