@@ -11,6 +11,9 @@ MAX_CONTEXT_DEPTH = 32
 # A Kafka record, once decompressed. What tagstream writes fits a broker's default limit.
 MAX_RECORD_BYTES = 2 << 20
 MAX_OUTPUT_BYTES = 1_000_000
+# An HTTP request.
+MAX_REQUEST_BYTES = 4 << 20
+MAX_REQUEST_QUESTIONS = 256
 
 # Longer text is cut, not refused.
 TITLE_CHARS = 2_000

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from tagstream.errors import TagstreamError
+from tagstream_services.cli.api import api
 from tagstream_services.cli.audit import audit
 from tagstream_services.cli.convert import convert
 from tagstream_services.cli.dead_letters import dead_letters
@@ -57,6 +58,7 @@ COMMANDS: list[click.Command] = [
     demo,
     embedder,
     tagger,
+    api,
     send,
     topics,
     dead_letters,

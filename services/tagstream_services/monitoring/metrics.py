@@ -31,6 +31,11 @@ END_TO_END_SECONDS = Histogram(
 )
 LAG = Gauge("tagstream_lag_records", "Records not yet taken from a partition.", ["service", "topic", "partition"])
 
+# The API, which also counts records, batches and stages
+HTTP_REQUESTS = Counter("tagstream_http_requests_total", "Requests answered.", ["route", "status"])
+HTTP_SECONDS = Histogram("tagstream_http_request_seconds", "From a request to its answer.", ["route"], buckets=SECONDS)
+HTTP_QUEUED = Gauge("tagstream_http_queued_questions", "Questions accepted and not yet answered.")
+
 # Whatever serves a model
 MODEL_INFO = Gauge("tagstream_model_info", "1 for the model now serving.", ["version", "encoder", "provider"])
 MODEL_CREATED = Gauge("tagstream_model_created_timestamp_seconds", "When that model was trained.", ["version"])

@@ -1,0 +1,1 @@
+"""Suggestions over HTTP, and the playground. See docs/api.md."""

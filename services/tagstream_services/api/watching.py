@@ -1,0 +1,56 @@
+"""Metrics of each request, and the monitoring paths on the API's own port."""
+
+import time
+from collections.abc import Awaitable
+
+from fastapi import FastAPI, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from tagstream_services.monitoring import metrics
+from tagstream_services.monitoring.health import Health
+
+
+class Measured:
+    """A path that is not one of `routes` counts as `other`: it is the caller's text, and there is no end to them."""
+
+    def __init__(self, app: ASGIApp, routes: list[str]) -> None:
+        self._app = app
+        self._seconds = {route: metrics.HTTP_SECONDS.labels(route) for route in [*routes, "other"]}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        route = scope["path"] if scope["path"] in self._seconds else "other"
+        started, status = time.monotonic(), 500
+
+        def noting_status(message: Message) -> Awaitable[None]:
+            nonlocal status
+            status = message.get("status", status)
+            return send(message)
+
+        try:
+            await self._app(scope, receive, noting_status)
+        finally:
+            self._seconds[route].observe(time.monotonic() - started)
+            metrics.HTTP_REQUESTS.labels(route, status).inc()
+
+
+def add_monitoring(app: FastAPI, health: Health, with_metrics: bool) -> None:
+    def verdict(readiness: bool) -> Response:
+        failing = health.failing(readiness)
+        return PlainTextResponse(f"failing: {', '.join(failing)}\n", 503) if failing else PlainTextResponse("ok\n")
+
+    @app.get("/healthz", include_in_schema=False)
+    async def healthz() -> Response:
+        return verdict(readiness=False)
+
+    @app.get("/readyz", include_in_schema=False)
+    async def readyz() -> Response:
+        return verdict(readiness=True)
+
+    if with_metrics:
+        app.get("/metrics", include_in_schema=False)(_scrape)
+
+
+def _scrape() -> Response:
+    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
