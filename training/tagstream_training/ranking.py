@@ -18,7 +18,7 @@ MEMBERS = 4
 HIDDEN = (48, 24)
 BATCH = 1024
 LEARNING_RATE = 6e-3
-WEIGHT_DECAY = 0.3
+WEIGHT_DECAY = 1.5
 EPOCHS = 4
 LEAST_STEPS, MOST_STEPS = 150, 1200
 # Together with the features' priors, the logit of a site with no history.

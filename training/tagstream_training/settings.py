@@ -21,9 +21,9 @@ class Network:
     # Beyond this many tags in use, each batch samples so many as its negatives.
     negatives: int = 2048
     batch: int = 256
-    learning_rate: float = 2e-3
+    learning_rate: float = 1e-3
     weight_decay: float = 0.05
-    dropout: float = 0.2
+    dropout: float = 0.3
     max_epochs: int = 30
 
 

@@ -17,7 +17,7 @@ from tagstream_training.settings import Network
 from tagstream_training.trmfg.network import Trmfg, matching_loss
 
 # Scales both sides, so that an untrained score is this squared times a cosine.
-GAIN = 3.5
+GAIN = 4.5
 # Half the questions come with no tags, as in service; the rest show each of theirs with this chance.
 SHOWN = 0.4
 # Tags lose their memory and their edges now and then, so that the text alone can place a new tag.
