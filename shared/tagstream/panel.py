@@ -77,4 +77,6 @@ class Panel:
             own = evidence.explain(batch, findings[name], row, tag)
             words += own.pop("words", [])
             fields |= own
-        return Reasons(words=list(dict.fromkeys(words))[:MAX_REASON_WORDS], **fields)
+        inside_pairs = {word for term in words if " " in term for word in term.split()}
+        distinct = [term for term in dict.fromkeys(words) if term not in inside_pairs]
+        return Reasons(words=distinct[:MAX_REASON_WORDS], **fields)

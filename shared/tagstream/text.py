@@ -1,6 +1,7 @@
 """From HTML, Markdown or plain text to the words that a reader would see."""
 
 import re
+import unicodedata
 from typing import TypeVar
 
 import cmarkgfm
@@ -25,16 +26,20 @@ _LITERAL_BRACKET = re.compile(rf"<(?!!--|/?(?:{_FORMATTING.replace(' ', '|')})(?
 _WORD_CHARACTER = re.compile(r"[^\W_]")
 
 
+def _tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
 def clean_body(body: str) -> str:
     if not body:
         return ""
     html = cmarkgfm.markdown_to_html(body[: limits.BODY_CHARS].replace("\0", " "), Options.CMARK_OPT_UNSAFE)
-    return " ".join(LexborHTMLParser(_LITERAL_BRACKET.sub("&lt;", html)).text(separator=" ").split())
+    return _tidy(LexborHTMLParser(_LITERAL_BRACKET.sub("&lt;", html)).text(separator=" "))
 
 
 def clean(question: Asked) -> Asked:
     """A title is plain text on every site, so `<div>` in one is a word."""
-    title = " ".join(question.title[: limits.TITLE_CHARS].replace("\0", " ").split())
+    title = _tidy(question.title[: limits.TITLE_CHARS].replace("\0", " "))
     return question.model_copy(update={"title": title, "body": clean_body(question.body)})
 
 

@@ -18,7 +18,8 @@ MEMBERS = 4
 HIDDEN = (48, 24)
 BATCH = 1024
 LEARNING_RATE = 6e-3
-WEIGHT_DECAY = 1.5
+# Divided by the number of questions: the fewer there are, the nearer the ranker stays to its prior.
+WEIGHT_DECAY, MOST_DECAY = 1200, 4
 EPOCHS = 4
 LEAST_STEPS, MOST_STEPS = 150, 1200
 # Together with the features' priors, the logit of a site with no history.
@@ -48,7 +49,8 @@ def fit_ranker(features: Sequence[Feature], examples: Examples | None, seed: int
     steps = int(np.clip(EPOCHS * len(inputs) / BATCH, LEAST_STEPS, MOST_STEPS))
     decayed = [value.requires_grad_() for name, value in net.items() if "bias" not in name]
     biases = [value.requires_grad_() for name, value in net.items() if "bias" in name]
-    groups = [{"params": decayed, "weight_decay": WEIGHT_DECAY}, {"params": biases, "weight_decay": 0}]
+    decay = min(MOST_DECAY, WEIGHT_DECAY / len(np.unique(examples.question)))
+    groups = [{"params": decayed, "weight_decay": decay}, {"params": biases, "weight_decay": 0}]
     optimiser = torch.optim.AdamW(groups, LEARNING_RATE, fused=True)
     # Most candidates are plainly wrong. Right ones are drawn more often, and weighted back down.
     chance = weight.sqrt() * (1 + 7 * right) + 1e-9

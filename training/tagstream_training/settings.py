@@ -5,30 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tagstream.errors import InputError
+from tagstream_training.trmfg.hyperparameters import PAPER, Network
 
 ENGLISH_ENCODER = "sentence-transformers/all-distilroberta-v1"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 @dataclass(frozen=True)
-class Network:
-    """TRMFG's size and optimiser."""
-
-    width: int = 256
-    layers: int = 2
-    facets: int = 4
-    heads: int = 4
-    # Beyond this many tags in use, each batch samples so many as its negatives.
-    negatives: int = 2048
-    batch: int = 256
-    learning_rate: float = 1e-3
-    weight_decay: float = 0.05
-    dropout: float = 0.3
-    max_epochs: int = 30
-
-
-@dataclass(frozen=True)
 class Preset:
+    # None chooses by the history's language.
+    encoder: str | None = None
     max_tokens: int = 32
     # None is every kind.
     evidence: tuple[str, ...] | None = None
@@ -43,6 +29,7 @@ PRESETS = {
     "default": Preset(),
     "best": Preset(max_tokens=128),
     "trmfg": Preset(evidence=("graph",)),
+    "paper": Preset(encoder="FacebookAI/roberta-base", max_tokens=128, evidence=("graph",), network=PAPER),
 }
 
 

@@ -84,8 +84,9 @@ def read_corpus(
         raise InputError("there is nothing to learn: no question has both text and tags, and the catalogue is empty")
     texts = [f"{d.title} {d.body}" for d in usable] or [f"{tag.name} {tag.description}" for tag in tags]
     language = detect_language(texts)
-    source = settings.encoder or (str(previous) if previous else _encoder_for(language))
-    encoder = open_encoder(source, PRESETS[settings.preset], settings.cache, runtime)
+    preset = PRESETS[settings.preset]
+    source = settings.encoder or (str(previous) if previous else preset.encoder or _encoder_for(language))
+    encoder = open_encoder(source, preset, settings.cache, runtime)
     log.info("%d questions, %d tags, encoder %s on %s", len(usable), len(tags), encoder.info.name, encoder.provider)
     vectors = VectorCache(settings.cache).embed(encoder, usable)
     return build_corpus(usable, vectors, tags, embed_tags(encoder, tags), catalogue, language.code), encoder

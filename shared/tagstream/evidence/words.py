@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tagstream.arrays import Array, Sparse, matrix, top, widen
+from tagstream.arrays import Array, Sparse, find, matrix, top, widen
 from tagstream.batch import Batch
 from tagstream.evidence.base import Evidence, Feature, Scores, Site, row_max
 from tagstream.folder import Weights
 from tagstream.history import History, pack, unpack
 from tagstream.progress import progress
+from tagstream.words import Words
 
 SMALLEST_WEIGHT = 0.02
 # A tag is told apart only from the questions most like its own, so the cost follows its examples, not the history.
 RIVALS, RIVALS_AN_EXAMPLE = 300, 4
 RIVAL_POOL = 30_000
+# That of a word in one question of eight.
+COMMON_IDF = 1 + np.log(8)
 
 
 class WordClassifier(Evidence):
@@ -65,9 +68,17 @@ class WordClassifier(Evidence):
     def explain(self, batch: Batch, found: Mapping[str, Scores], row: int, tag: int) -> dict[str, Any]:
         own = batch.tfidf[[row]]
         parts = own.data * self._weights[own.indices][:, [tag]].toarray()[:, 0]
-        order = np.argsort(-parts, kind="stable")[:3]
-        strongest = order[parts[order] > max(0.02, parts.max(initial=0) / 4)]
-        return {"words": batch.spell(row, self.site.history.terms[own.indices[strongest]])}
+        order = np.argsort(-parts, kind="stable")[:8]
+        strongest = order[parts[order] > max(0.04, parts.max(initial=0) / 4)]
+        terms = batch.spell(row, self.site.history.terms[own.indices[strongest]])
+        telling = ([word for word in term.split() if not self._is_common(word)] for term in terms)
+        return {"words": [" ".join(words) for words in telling if words]}
+
+    def _is_common(self, word: str) -> bool:
+        """Words such as "the" and "how" carry weight, and explain nothing."""
+        history = self.site.history
+        _, term = find(history.terms, Words.of([(word, "")], self.site.language).hashes)
+        return bool((history.idf[term] < COMMON_IDF).any())
 
 
 def _row(cells: Sparse, row: int) -> Array:

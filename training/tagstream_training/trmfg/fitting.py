@@ -13,7 +13,7 @@ from tagstream.catalogue import tag_key
 from tagstream.progress import progress
 from tagstream.vocabulary import Tag
 from tagstream_training.corpus import Corpus
-from tagstream_training.settings import Network
+from tagstream_training.trmfg.hyperparameters import Network
 from tagstream_training.trmfg.network import Trmfg, matching_loss
 
 # Scales both sides, so that an untrained score is this squared times a cosine.

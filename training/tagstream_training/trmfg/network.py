@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 from torch_geometric.utils import softmax
 
-from tagstream_training.settings import Network
+from tagstream_training.trmfg.hyperparameters import Network
 
 TAG_TO_QUESTION, PARENT_TO_CHILD, CHILD_TO_PARENT = range(3)
 
