@@ -39,6 +39,7 @@ HTTP_QUEUED = Gauge("tagstream_http_queued_questions", "Questions accepted and n
 # Whatever serves a model
 MODEL_INFO = Gauge("tagstream_model_info", "1 for the model now serving.", ["version", "encoder", "provider"])
 MODEL_CREATED = Gauge("tagstream_model_created_timestamp_seconds", "When that model was trained.", ["version"])
+CPU_FALLBACK = Gauge("tagstream_cpu_fallback", "1 if a GPU build with --device auto found no usable GPU.")
 MODEL_SWAPS = Counter("tagstream_model_swaps_total", "Times that one model replaced another.")
 MODEL_LOAD_FAILURES = Counter(
     "tagstream_model_load_failures_total", "Failures to follow the store, by cause: store or model.", ["cause"]
