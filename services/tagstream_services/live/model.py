@@ -7,10 +7,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar
 
+import onnxruntime
+
 from tagstream.encoder import Encoder
 from tagstream.events import Question
 from tagstream.folder import Manifest, read_manifest
-from tagstream.runtime import Runtime
+from tagstream.runtime import CUDA, Runtime
 from tagstream.tagger import Tagger
 from tagstream_services.kafka.cluster import Cluster
 from tagstream_services.live.catalogue import LiveCatalogue
@@ -62,7 +64,7 @@ def live_encoder(source: ModelSource) -> Iterator[LiveModel[Encoder]]:
             encoder = Encoder.from_model(folder, device=source.device, threads=source.threads)
             encoder.embed(WARM_UP)
         files = wanted
-        _switch(live, encoder, manifest)
+        _switch(live, encoder, manifest, source.device)
 
     with _following(source, load, ("model/manifest.json", "model/encoder/")):
         yield live
@@ -75,7 +77,7 @@ def live_tagger(source: ModelSource, cluster: Cluster | None = None) -> Iterator
 
     def serve(tagger: Tagger) -> None:
         tagger.tag_many(WARM_UP)
-        _switch(live, tagger, tagger.manifest)
+        _switch(live, tagger, tagger.manifest, source.device)
 
     with ExitStack() as stack:
         use = stack.enter_context(LiveCatalogue(cluster, serve)).use if cluster else serve
@@ -99,12 +101,14 @@ def _following(source: ModelSource, load: Load, files: tuple[str, ...]) -> Itera
             yield
 
 
-def _switch(live: LiveModel[Model], model: Model, manifest: Manifest) -> None:
+def _switch(live: LiveModel[Model], model: Model, manifest: Manifest, device: str) -> None:
     if manifest.version != live.version:
+        fell_back = device == "auto" and model.provider != CUDA and CUDA in onnxruntime.get_available_providers()
         metrics.MODEL_INFO.clear()
         metrics.MODEL_CREATED.clear()
         metrics.MODEL_INFO.labels(manifest.version, manifest.encoder.name, model.provider).set(1)
         metrics.MODEL_CREATED.labels(manifest.version).set(manifest.created_at.timestamp())
+        metrics.CPU_FALLBACK.set(fell_back)
         metrics.MODEL_SWAPS.inc(live.version is not None)
         log.info("serving a model", extra={"model_version": manifest.version, "provider": model.provider})
     live.swap(model, manifest.version)

@@ -27,5 +27,5 @@ def export(state: State) -> None:
     if judged := next((run for run in reversed(state.runs) if run.version), None):
         metrics.RETRAIN_SECONDS.set(judged.seconds)
         for comparison in judged.comparisons:
-            metrics.GATE_NDCG.labels(comparison.slice, "candidate").set(comparison.candidate_ndcg)
+            metrics.GATE_NDCG.labels(comparison.slice, comparison.model).set(comparison.ndcg)
             metrics.GATE_NDCG.labels(comparison.slice, comparison.rival).set(comparison.rival_ndcg)

@@ -26,19 +26,23 @@ def now() -> datetime:
 
 
 class Comparison(BaseModel):
-    """A candidate's nDCG@5 on one slice, beside its rival's."""
+    """A candidate's nDCG@5 on one slice, beside its rival's. On `arrivals` it is the live model's, beside its usual."""
 
-    slice: Literal["newest", "older", "seen"]
-    rival: Literal["live", "popularity"]
+    slice: Literal["newest", "older", "seen", "arrivals"]
+    rival: Literal["live", "popularity", "usual"]
     questions: int
-    candidate_ndcg: float
+    ndcg: float
     rival_ndcg: float
     margin: float = Field(description="The least lead over the rival that passes; negative where it may trail.")
     passed: bool
 
+    @property
+    def model(self) -> str:
+        return "live" if self.slice == "arrivals" else "candidate"
+
     def __str__(self) -> str:
         return (
-            f"{self.slice} slice, {self.questions} questions: nDCG@5 {self.candidate_ndcg:.3f} against "
+            f"{self.slice} slice, {self.questions} questions: nDCG@5 {self.model} {self.ndcg:.3f}, "
             f"{self.rival} {self.rival_ndcg:.3f}, needs {max(0, self.rival_ndcg + self.margin):.3f}"
         )
 

@@ -12,6 +12,7 @@ from tagstream_services.store.operations import upload
 from tagstream_services.store.state import Comparison, Recipe, State, Verdict, Version
 from tagstream_services.store.store import Store
 from tagstream_services.trainer.recipe import Request
+from tagstream_training.vector_cache import VectorCache
 
 
 class SupersededError(TagstreamError):
@@ -26,6 +27,10 @@ class Workshop:
     state: State
     request: Request
     folder: Path
+
+    @property
+    def cache(self) -> VectorCache:
+        return VectorCache(self.request.settings.cache)
 
     def fetch(self, live: Version) -> Path:
         return self.store.fetch(live, self.folder / "live")

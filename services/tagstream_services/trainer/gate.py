@@ -1,20 +1,20 @@
 """Whether a candidate may replace the live model."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from scipy.special import stdtrit
 
 from tagstream.arrays import Array
-from tagstream.catalogue import Catalogue
-from tagstream.events import Decision, Question
+from tagstream.events import Decision
 from tagstream.tagger import Tagger
 from tagstream_services.store.state import Comparison
-from tagstream_services.trainer.slices import reviewed_tags, unreviewed_tags
-from tagstream_training.evaluation import ndcg_by_question, popularity
+from tagstream_services.trainer.marking import K, learnt_already, mark
+from tagstream_training.evaluation import popularity
+from tagstream_training.vector_cache import VectorCache
 
-K = 5
 CONFIDENCE = 0.99
 # Two trainings on the same data differ by about this much, however many questions are asked.
 TRAINING_NOISE = 0.01
@@ -23,6 +23,11 @@ MEMORY_NOISE = 0.1
 MIN_QUESTIONS = 5
 # On fewer than this, even a good model's lead over popularity could be chance.
 PROOF_QUESTIONS = 30
+# With fewer in the older slice, other evidence stands in for it.
+MIN_OLDER = 10
+SPREAD_QUESTIONS = 200
+# A flood is this share of the history, new since the live model, on which that model loses this share of its score.
+FLOOD_SHARE, FLOOD_LOSS = 0.3, 0.75
 
 Slice = Literal["newest", "older", "seen"]
 
@@ -44,38 +49,49 @@ def compare(name: Slice, rival: Literal["live", "popularity"], ours: Array, thei
         slice=name,
         rival=rival,
         questions=count,
-        candidate_ndcg=ours.mean(),
+        ndcg=ours.mean(),
         rival_ndcg=theirs.mean(),
         margin=margin,
         passed=bool(leads.mean() >= margin),
     )
 
 
-def judge(
-    candidate: Tagger, live: Tagger | None, slices: dict[Slice, list[Decision]], catalogue: Catalogue
-) -> list[Comparison]:
-    comparisons = []
-    for name, decisions in slices.items():
-        decisions = [decision for decision in decisions if reviewed_tags(decision, catalogue)]
-        if not decisions:
-            continue
-        ours = _ndcg(decisions, _rankings(candidate, decisions, catalogue), catalogue)
-        rankings = _rankings(live, decisions, catalogue) if live else [popularity(candidate)] * len(decisions)
-        comparisons.append(compare(name, "live" if live else "popularity", ours, _ndcg(decisions, rankings, catalogue)))
-    return comparisons
+@dataclass(frozen=True)
+class Gate:
+    """Both models have the same catalogue. With no live model, the rival is a list of the most used tags."""
+
+    candidate: Tagger
+    live: Tagger | None
+    cache: VectorCache
+
+    def judge(self, name: Slice, decisions: Sequence[Decision]) -> list[Comparison]:
+        """Nothing, if the slice has no question to judge by."""
+        ours = mark(self.candidate, decisions, self.cache)
+        if not ours.truth:
+            return []
+        if self.live is None:
+            return [compare(name, "popularity", ours.ndcg(), ours.ndcg(popularity(self.candidate)[:K]))]
+        theirs = mark(self.live, decisions, self.cache)
+        fair = ~learnt_already(self.live, theirs) if name == "newest" else np.ones(len(ours.truth), bool)
+        return [compare(name, "live", ours.ndcg()[fair], theirs.ndcg()[fair])] if fair.any() else []
+
+    def judge_arrivals(self, arrivals: Sequence[Decision], total: int, older: Sequence[Decision]) -> list[Comparison]:
+        """Whether a large part of the history is suddenly nothing like the rest.
+
+        A candidate can learn to tell spam from honest questions, and lose too little on a small older slice to show.
+        It still offers the spam's tags, and sets its threshold for `auto_apply` by how easy spam is.
+        """
+        if self.live is None or len(arrivals) < FLOOD_SHARE * total:
+            return []
+        known = mark(self.live, older, self.cache).ndcg()
+        usual = known.mean() if len(known) >= MIN_OLDER else self.live.manifest.validation.get("ndcg@5")
+        scores = mark(self.live, spread(arrivals), self.cache).ndcg()
+        if usual is None or len(scores) < MIN_OLDER:
+            return []
+        figures = {"questions": len(scores), "ndcg": scores.mean(), "rival_ndcg": usual, "margin": -FLOOD_LOSS * usual}
+        passed = bool(scores.mean() >= (1 - FLOOD_LOSS) * usual)
+        return [Comparison(slice="arrivals", rival="usual", passed=passed, **figures)]
 
 
-def as_asked(decision: Decision) -> Question:
-    """The question with nothing that was decided about it."""
-    return Question(**decision.model_dump(include={"id", "title", "body", "author", "created_at"}))
-
-
-def _rankings(tagger: Tagger, decisions: Sequence[Decision], catalogue: Catalogue) -> list[list[str]]:
-    # Tags applied unreviewed are neither right nor wrong, so they take no place in the ranking.
-    questions = [as_asked(d).model_copy(update={"rejected_tags": [*unreviewed_tags(d, catalogue)]}) for d in decisions]
-    return [[tag.name for tag in suggestion.tags] for suggestion in tagger.tag_many(questions, top_k=K)]
-
-
-def _ndcg(decisions: Sequence[Decision], rankings: Sequence[list[str]], catalogue: Catalogue) -> Array:
-    truth = [reviewed_tags(decision, catalogue) for decision in decisions]
-    return ndcg_by_question(truth, [[catalogue.resolve(name) for name in names[:K]] for names in rankings], K)
+def spread(decisions: Sequence[Decision]) -> Sequence[Decision]:
+    return decisions[:: len(decisions) // SPREAD_QUESTIONS + 1]

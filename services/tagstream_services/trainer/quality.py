@@ -4,11 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from tagstream.catalogue import Catalogue
 from tagstream.events import Decision
-from tagstream.tagger import Tagger
 from tagstream.withholding import is_withheld
 from tagstream_services.store.dataset import Ids
 from tagstream_services.store.state import Quality
-from tagstream_services.trainer.gate import as_asked
 from tagstream_services.trainer.slices import unreviewed_tags
 
 # Each is a metric's label, and the names come from the site.
@@ -39,17 +37,6 @@ def withheld_since(decisions: Iterable[Decision], version: Ids) -> list[Decision
     """Those that people tagged unaided by `auto_apply`, and that this version has not met."""
     met = version.all()
     return [d for d in decisions if d.id not in met and d.tags and not d.auto_tags and is_withheld(d.id)]
-
-
-def count_applied(tagger: Tagger, withheld: Sequence[Decision], catalogue: Catalogue) -> tuple[int, int]:
-    """How many tags the model would have applied to these questions, and how many of those people gave."""
-    right = [
-        catalogue.resolve(tag.name) in map(catalogue.resolve, decision.tags)
-        for decision, suggestion in zip(withheld, tagger.tag_many([as_asked(d) for d in withheld]), strict=True)
-        for tag in suggestion.tags
-        if tag.auto_apply
-    ]
-    return len(right), sum(right)
 
 
 def merge(

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Set
 
-from tagstream.catalogue import Catalogue
 from tagstream.events import CatalogueEntry, Decision
 from tagstream.tagger import Tagger
 from tagstream_services.history.decisions import History
@@ -13,7 +12,7 @@ from tagstream_services.store.dataset import CATALOGUE, OLDER, TRAINED, Dataset,
 from tagstream_services.store.state import Version
 from tagstream_services.store.store import Store
 from tagstream_services.trainer.candidate import Candidate, SupersededError, Workshop
-from tagstream_services.trainer.gate import judge
+from tagstream_services.trainer.gate import Gate
 from tagstream_services.trainer.recipe import Request
 
 log = logging.getLogger(__name__)
@@ -55,7 +54,7 @@ def rebuild_without_deleted(shop: Workshop, history: History) -> str | None:
     log.info("rebuilding %s without the deleted questions", live.name)
     candidate, data = _rebuild(shop, live, history, deleted, True)
     models = [shop.load(folder, data.catalogue) for folder in (candidate.folder, shop.fetch(live))]
-    comparisons = judge(models[0], models[1], {"older": list(data.older)}, Catalogue(data.catalogue))
+    comparisons = Gate(models[0], models[1], shop.cache).judge("older", data.older)
     if not all(comparison.passed for comparison in comparisons):
         return None
     candidate.store("rebuilt", comparisons)

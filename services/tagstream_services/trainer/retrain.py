@@ -12,18 +12,14 @@ from tagstream_services.history.catalogue import overlay
 from tagstream_services.history.decisions import History
 from tagstream_services.history.guards import check_size
 from tagstream_services.store.dataset import OLDER, Dataset, Ids, read_ids, read_records
-from tagstream_services.store.state import Recipe, Run, Version
+from tagstream_services.store.state import Comparison, Recipe, Run, Version
 from tagstream_services.trainer.candidate import Candidate, Workshop
-from tagstream_services.trainer.gate import Slice, judge
+from tagstream_services.trainer.gate import MIN_OLDER, Gate, spread
 from tagstream_services.trainer.rebuild import own_decisions, rebuild_without_deleted
 from tagstream_services.trainer.slices import Slices, split
 from tagstream_training.corpus import usable_decisions
 
 log = logging.getLogger(__name__)
-
-# With fewer in the older slice, a flood could pass unnoticed.
-MIN_OLDER = 10
-SEEN_QUESTIONS = 200
 
 
 def retrain(shop: Workshop, history: History) -> Run:
@@ -44,16 +40,14 @@ def retrain(shop: Workshop, history: History) -> Run:
 
     # In training's own order, but as they were sent: training cleans them itself.
     decisions = [tagged[decision.id] for decision in usable_decisions(tagged.values())]
-    resolver = Catalogue(catalogue)
-    slices = split(decisions, resolver, ids, previous_older)
-    held_out = {decision.id for decision in decisions} - {decision.id for decision in slices.trained}
-    log.info("training on %d decisions, with %d held out for the gate", len(slices.trained), len(held_out))
+    slices = split(decisions, Catalogue(catalogue), ids, previous_older)
+    log.info("training on %d decisions, with %d held out for the gate", len(slices.trained), len(slices.held_out))
     previous: Path | None = shop.fetch(live) if live else None
     dataset = Dataset(slices.trained, slices.kept, catalogue)
-    candidate = Candidate(shop, dataset, held_out, recipe, previous, warm=not request.fresh)
+    candidate = Candidate(shop, dataset, slices.held_out, recipe, previous, warm=not request.fresh)
 
     rival = shop.load(previous, catalogue) if previous else None
-    comparisons = judge(shop.load(candidate.folder, catalogue), rival, _exam(shop, live, history, slices), resolver)
+    comparisons = _judge(Gate(shop.load(candidate.folder, catalogue), rival, shop.cache), slices, shop, history)
     passed = all(comparison.passed for comparison in comparisons)
     candidate.store("accepted" if passed else "forced" if request.force else "rejected", comparisons, digest)
     run = Run(outcome="published", message=f"published {candidate.version}", version=candidate.version)
@@ -96,13 +90,14 @@ def _why_not(shop: Workshop, history: History, ids: Ids, recipe: Recipe, digest:
     return ""
 
 
-def _exam(shop: Workshop, live: Version | None, history: History, slices: Slices) -> dict[Slice, list[Decision]]:
-    exam: dict[Slice, list[Decision]] = {"newest": slices.newest, "older": slices.older}
-    if live and len(slices.older) < MIN_OLDER:
+def _judge(gate: Gate, slices: Slices, shop: Workshop, history: History) -> list[Comparison]:
+    comparisons = gate.judge("newest", slices.newest) + gate.judge("older", slices.older)
+    live = shop.state.live_version()
+    if live and gate.live and len(slices.older) < MIN_OLDER:
         trained = {decision.id for decision in slices.trained}
         both = [decision for decision in own_decisions(shop.store, live, history) if decision.id in trained]
-        exam["seen"] = both[:: len(both) // SEEN_QUESTIONS + 1]
-    return exam
+        comparisons += gate.judge("seen", spread(both))
+    return comparisons + gate.judge_arrivals(slices.arrivals, len(slices.trained) + len(slices.held_out), slices.older)
 
 
 def _for_training(decision: Decision) -> Decision:

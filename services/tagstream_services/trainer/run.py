@@ -23,6 +23,7 @@ from tagstream_services.store.store import Store
 from tagstream_services.trainer import quality
 from tagstream_services.trainer.candidate import SupersededError, Workshop
 from tagstream_services.trainer.erasure import erase
+from tagstream_services.trainer.marking import mark
 from tagstream_services.trainer.rebuild import rebuild_without_erased
 from tagstream_services.trainer.recipe import Request
 from tagstream_services.trainer.retrain import retrain
@@ -82,7 +83,8 @@ def _report_quality(shop: Workshop, history: History) -> None:
     with suppress(ModelError):
         live = shop.state.live_version()
         if live and (withheld := quality.withheld_since(decisions, read_ids(shop.store, live))):
-            applied[live.name] = quality.count_applied(shop.load(shop.fetch(live), entries), withheld, catalogue)
+            right = mark(shop.load(shop.fetch(live), entries), withheld, shop.cache).applied()
+            applied[live.name] = len(right), sum(right)
 
     def report(state: State) -> None:
         state.quality = quality.merge(state.quality, outcomes, applied, [version.name for version in state.versions])
@@ -107,12 +109,12 @@ def _dead_letter_once(cluster: Cluster, store: Store, bad: Sequence[BadRecord]) 
         async with Sender(cluster) as sender:
             await sender.deliver(letters)
 
-    def mark(state: State) -> None:
+    def remember(state: State) -> None:
         state.dead_lettered = {}
         for record, _ in bad:
             _, timestamp = state.dead_lettered.get(key := f"{record.topic}/{record.partition}", (-1, -1))
             state.dead_lettered[key] = record.offset, max(timestamp, record.timestamp)
 
     asyncio.run(send())
-    store.update(mark)
+    store.update(remember)
     log.warning("%d bad records went to %s", len(letters), cluster.topic("dead-letters"))

@@ -19,6 +19,8 @@ MAX_STRIDE = 4
 @dataclass(frozen=True)
 class Slices:
     trained: list[Decision]
+    held_out: set[str]
+    arrivals: list[Decision]  # all that the live model has not met
     newest: list[Decision]
     older: list[Decision]  # as they were when the live model was accepted
     kept: list[Decision]  # the next older slice, if the candidate is accepted
@@ -44,14 +46,15 @@ def split(decisions: Sequence[Decision], catalogue: Catalogue, live: Ids, older:
     holder = _Holder(decisions, catalogue, older)
 
     met = live.all()
-    newest = holder.take([d for d in decisions if d.id not in met], max(share, size - len(older)))
+    arrivals = [decision for decision in decisions if decision.id not in met]
+    newest = holder.take(arrivals, max(share, size - len(older)))
     # At most half is replaced at a time, so that bad decisions which pass once cannot become the whole judge.
     admitted = newest[-max(size - len(older), size // 2) :] if size else []
     kept = [*(present[decision.id] for decision in older), *admitted]
     # A live model with no slice of its own, or few decisions since, leaves a gap for its own questions to fill.
     spare = holder.take([d for d in decisions if d.id in live.trained], size - len(kept))
     kept = [*spare, *kept][-size:] if size else []
-    return Slices([d for d in decisions if d.id not in holder.held], newest, older, kept)
+    return Slices([d for d in decisions if d.id not in holder.held], holder.held, arrivals, newest, older, kept)
 
 
 class _Holder:

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from tagstream_services.trainer.gate import compare
+
+
+def passes(lead, questions, name="older", rival="live", spread=0.15):
+    """The share of 400 simulated gates that a candidate with this true lead passes."""
+    random = np.random.default_rng(0)
+    theirs = np.full(questions, 0.6)
+    trials = (theirs + random.normal(lead, spread, questions) for _ in range(400))
+    return np.mean([compare(name, rival, ours, theirs).passed for ours in trials])
+
+
+@pytest.mark.parametrize("questions", [5, 30, 500])
+def test_an_equal_candidate_is_seldom_rejected(questions):
+    assert passes(0, questions) >= 0.97
+
+
+@pytest.mark.parametrize(("lead", "questions"), [(-0.15, 30), (-0.04, 500)])
+def test_a_worse_candidate_is_rejected(lead, questions):
+    assert passes(lead, questions) <= 0.02
+
+
+def test_a_steady_loss_within_the_noise_of_training_passes():
+    assert passes(-0.005, 500, spread=0.001) == 1
+    assert passes(-0.02, 500, spread=0.001) == 0
+
+
+def test_a_first_model_must_beat_popularity_where_there_are_questions_enough_to_show_it():
+    first = {"name": "newest", "rival": "popularity"}
+    assert passes(0, 100, **first) <= 0.03
+    assert passes(0.1, 100, **first) == 1
+    assert passes(0, 10, **first) >= 0.97
+    assert passes(-0.4, 10, **first) == 0
+
+
+def test_four_questions_prove_nothing():
+    assert passes(-0.5, 4) == 1
