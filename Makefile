@@ -15,7 +15,7 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
-	$(INSTALL) --group dev
+	$(INSTALL) --editable ".[experiments]" --group dev
 	touch $@
 
 test: $(VENV)/installed-dev
