@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 # uv installs torch several times faster than pip, and links it from its cache.
 INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+# uv compiles nothing, so with this set every process would compile its libraries anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install test lint
 
