@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 from confluent_kafka.admin import NewPartitions
 
-from tagstream_services.kafka.driver import SESSION_MS
 from tests.faults.world import STAGES
+from tests.fixtures.services import wait_for
 
 
 def kill(world):
@@ -25,10 +25,12 @@ def freeze_until_replaced(world):
     """It wakes, perhaps with a batch in hand, to find that its partitions have another owner."""
     frozen = world.any_worker()
     frozen.process.send_signal(signal.SIGSTOP)
-    peer = world.hire(frozen.name)
-    time.sleep(SESSION_MS / 1000 + 2)
+    before, peer = world.site.members(frozen.name), world.hire(frozen.name)
+    wait_for(lambda: not before.keys() & world.site.members(frozen.name), what="its session to end")
+    # With no store, the peer has no model and never joins.
+    peer.wait_for(lambda: peer.get("/readyz")[0] == 200 or peer.metric("tagstream_model_stale"))
     frozen.process.send_signal(signal.SIGCONT)
-    time.sleep(world.random.uniform(1, 3))
+    time.sleep(world.random.uniform(0.5, 2))
     world.dismiss(peer, signal.SIGTERM)
 
 

@@ -1,6 +1,8 @@
 """`tagstream` with one part broken: `python -m tests.faults.sabotage FAULT COMMAND...`."""
 
 import asyncio
+import itertools
+import os
 import sys
 import threading
 
@@ -57,6 +59,34 @@ def consumer_stalls():
     from aiokafka.consumer.fetcher import Fetcher
 
     Fetcher._get_actions_per_node = lambda *_: ([], {}, 1, False, [])
+
+
+def fetcher_misses_a_wake_up():
+    """As it does when a fetch ends just as something else wakes it: it takes the fetch to be in flight still."""
+    from aiokafka.consumer.fetcher import Fetcher
+
+    real, rounds = Fetcher._get_actions_per_node, itertools.count(1)
+
+    def actions(self, assignment):
+        found = real(self, assignment)
+        return ([], *found[1:]) if found[0] and next(rounds) == 1 else found
+
+    Fetcher._get_actions_per_node = actions
+
+
+def faust_skips_a_batch():
+    """As it does with an event from before a rebalance. Without its C extension, it then acknowledges the event."""
+    os.environ["NO_CYTHON"] = "1"
+    from tagstream_services.kafka import driver
+
+    real, generations = driver._as_message, [-1]
+
+    def as_message(fetched, generation):
+        if generations:
+            print("skipping a batch", file=sys.stderr)
+        return real(fetched, generations.pop() if generations else generation)
+
+    driver._as_message = as_message
 
 
 def acknowledges_early():

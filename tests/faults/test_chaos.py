@@ -50,7 +50,8 @@ def endure(world, seed, rounds):
             world.wait_ready()
             with condition(world):
                 load.send_oddities(f"round-{number}")
-                time.sleep(world.random.uniform(0, 1))
+                load.burst()
+                time.sleep(world.random.uniform(0, 0.5))
                 blow(world)
         world.wait_ready()
     # Judged only once the workers say that they have finished, so a missing answer is lost and not late.

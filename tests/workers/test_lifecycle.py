@@ -18,6 +18,12 @@ def worker(start, model, site):
     return lambda name, *options, **how: start(name, "--model", model, *site.options, *options, **how)
 
 
+def send_vectors(site, prefix, count):
+    """With no vector in them, so the tagger embeds them itself."""
+    asked = questions(prefix, count)
+    site.send_all("vectors", [{"question": one} for one in asked], [one["id"] for one in asked])
+
+
 def test_sigterm_drains_so_that_nothing_is_repeated(site, worker):
     site.send_all("questions", questions("q", 600))
     first = worker("embedder", "--batch-size", 16)
@@ -27,22 +33,21 @@ def test_sigterm_drains_so_that_nothing_is_repeated(site, worker):
     delivered = len(site.read("vectors"))
     assert 0 < delivered < 600
     assert site.backlog("questions", "embedder") == 600 - delivered
-    group = site.cluster.group("embedder")
-    assert site.admin.describe_consumer_groups([group])[group].result().members == []
+    assert not site.members("embedder")
 
 
-def test_two_workers_share_a_topic_and_one_resumes_within_20_seconds_of_the_others_death(site, worker):
-    pair = [worker("embedder"), worker("embedder")]
+def test_two_taggers_share_a_topic_and_one_resumes_within_20_seconds_of_the_others_death(site, worker):
+    pair = [worker("tagger"), worker("tagger")]
     for one in pair:
         one.wait_for(lambda one=one: one.get("/metrics")[1].count("tagstream_lag_records{") == 3)
-    site.send_all("questions", questions("before", 60))
-    wait_for(lambda: sum(one.metric(HANDLED) for one in pair) == 60)
+    send_vectors(site, "before", 30)
+    wait_for(lambda: sum(one.metric(HANDLED) for one in pair) == 30)
     assert all(one.metric(HANDLED) > 0 for one in pair)
     pair[0].stop(signal.SIGKILL)
     killed = time.time()
-    site.send_all("questions", questions("after", 60))
-    vectors = site.read("vectors", until=lambda got: len({message.key for message in got}) == 120)
-    assert max(message.timestamp for message in vectors) / 1000 - killed < 20
+    send_vectors(site, "after", 30)
+    suggestions = site.read("suggestions", until=lambda got: len({message.key for message in got}) == 60)
+    assert max(message.timestamp for message in suggestions) / 1000 - killed < 20
 
 
 @pytest.mark.parametrize("name", ["embedder", "tagger"])
@@ -73,28 +78,48 @@ def test_a_stalled_consumer_is_unhealthy(site, worker):
     embedder.wait_for(lambda: embedder.get("/healthz")[0] == 503)
 
 
-def test_a_refused_send_is_retried_until_it_is_mended(site, worker):
+def test_a_fetcher_that_misses_a_wake_up_goes_on(site, worker):
+    site.send("questions", question("q"))
+    embedder = worker("embedder", **sabotaged("fetcher_misses_a_wake_up"))
+    embedder.wait_for(lambda: embedder.metric(HANDLED) == 1)
+
+
+def test_cuda_without_a_gpu_is_an_error(worker):
+    embedder = worker("embedder", "--device", "cuda", env={"CUDA_VISIBLE_DEVICES": ""})
+    assert embedder.process.wait(120) == 1
+    assert "Error: cannot run on CUDA" in embedder.log
+
+
+def test_a_batch_that_faust_skips_is_not_committed(site, worker):
+    site.send_all("questions", questions("q", 5), partition=0)
+    embedder = worker("embedder", **sabotaged("faust_skips_a_batch"))
+    embedder.wait_for(lambda: "skipping a batch" in embedder.log)
+    assert embedder.stop() == 0
+    assert site.backlog("questions", "embedder") == 5
+
+
+def test_a_refused_send_is_retried_and_what_arrives_meanwhile_is_one_batch(site, worker):
     site.create("vectors", settings={"max.message.bytes": "1"})
-    site.send_all("questions", [question("edited", n, revision=n) for n in range(5)])
+    site.send("questions", question("edited", revision=0))
     embedder = worker("embedder", "--stall-seconds", 3)
     embedder.wait_for(lambda: embedder.metric("tagstream_errors_total", kind="send") > 1)
+    for revision in range(1, 5):
+        site.send("questions", question("edited", revision, revision=revision))
     embedder.wait_for(lambda: embedder.get("/healthz")[0] == 503)
     assert site.backlog("questions", "embedder") == 5
     site.alter("vectors", {"max.message.bytes": 1 << 20})
     assert [message.json["question"]["revision"] for message in site.read("vectors", 5)] == list(range(5))
     assert site.read("dead-letters") == []
-    embedder.wait_ready()
+    embedder.wait_for(lambda: embedder.metric(HANDLED) == 5)
+    assert embedder.wait_ready().metric("tagstream_batch_size_count") == 2
 
 
 def test_a_shadow_reads_from_now_on_and_takes_nothing_from_the_live_workers(site, worker):
-    def vectors(prefix):
-        return [{"question": one} for one in questions(prefix, 10)]
-
-    site.send_all("vectors", vectors("old"))
+    send_vectors(site, "old", 10)
     worker("tagger")
     shadow = worker("tagger", "--output-topic", "shadow", "--from", "latest")
     shadow.wait_for(lambda: shadow.get("/metrics")[1].count("tagstream_lag_records{") == 6)
-    site.send_all("vectors", vectors("new"))
+    send_vectors(site, "new", 10)
     assert Counter(message.key[:3] for message in site.read("suggestions", 20)) == {b"old": 10, b"new": 10}
     assert Counter(message.key[:3] for message in site.read("shadow", 10)) == {b"new": 10}
 

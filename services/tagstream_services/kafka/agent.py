@@ -11,7 +11,7 @@ from faust.types import StreamT
 
 from tagstream_services.kafka.clients import Record
 from tagstream_services.kafka.cluster import Cluster
-from tagstream_services.kafka.driver import FAUST_LOG, BatchConsumer, Transport
+from tagstream_services.kafka.driver import FAUST_LOG, BatchConsumer, Fetched, Transport
 
 Handler = Callable[[list[Record]], Awaitable[None]]
 
@@ -68,10 +68,11 @@ class BatchApp(faust.App):
 
     async def _batches(self, stream: StreamT[Any]) -> None:
         async for event in stream.noack().events():
+            fetched = cast(Fetched, event.message.value)
             with self.fatal_errors():
-                await self._handler(cast(Any, event.message.value).records)
-                event.ack()
-            cast(BatchConsumer, self.consumer).release(event.message)
+                await self._handler(fetched.records)
+                cast(BatchConsumer, self.consumer).acknowledge(fetched)
+            event.ack()
 
     @contextmanager
     def fatal_errors(self) -> Iterator[None]:

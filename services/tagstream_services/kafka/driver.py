@@ -12,6 +12,7 @@ from collections.abc import Coroutine, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+import uvloop
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 from faust.transport.drivers import aiokafka as stock
 from faust.types import TP, ConsumerMessage, Message
@@ -61,9 +62,12 @@ class ClientThread(stock.AIOKafkaConsumerThread):
             metadata_max_age_ms=10_000,
             fetch_max_wait_ms=app.intake.fetch_wait_ms,
             max_partition_fetch_bytes=512 << 10,
-            # No fetch for some partitions while others' records are still held: it would make those wait it out.
-            consumer_timeout_ms=3_600_000,
         )
+
+    async def on_start(self) -> None:
+        await super().on_start()
+        # No fetch for idle partitions while a busy one's records are held: its next fetch would wait that one out.
+        self._ensure_consumer()._fetcher._prefetch_backoff = 3600
 
     def close(self) -> None:
         """Faust would mark the client closed here, and it would then never leave its group."""
@@ -74,6 +78,7 @@ class ClientThread(stock.AIOKafkaConsumerThread):
     async def fetch(self, size: int) -> Fetched:
         """Whatever has arrived, as soon as anything has."""
         client = self._ensure_consumer()
+        client.resume(*client.paused())
         runs = await client.getmany(timeout_ms=POLL_MS, max_records=size)
         # Nothing is awaited from here on, so the positions are exactly those after these records.
         assignment = client._subscription.subscription.assignment
@@ -82,6 +87,9 @@ class ClientThread(stock.AIOKafkaConsumerThread):
         lag = {tp.partition: max(0, (states[tp].lso or 0) - position) for tp, position in positions.items()}
         lately = time.time() * 1000 - FETCH_OVERDUE_MS
         current = assignment is not None and all((state.timestamp or 0) > lately for state in states.values())
+        if runs and not any(lag.values()):
+            # A fetch sent now would return with the first new record, and the rest would wait for a batch more.
+            client.pause(*states)
         return Fetched([record for run in runs.values() for record in run], positions, lag, current, assignment)
 
 
@@ -98,7 +106,7 @@ class BatchConsumer(stock.Consumer):
         self._stored: dict[TopicPartition, int] = {}
 
     def _new_consumer_thread(self) -> ClientThread:
-        return ClientThread(self, loop=self.loop, beacon=self.beacon)
+        return ClientThread(self, loop=self.loop, thread_loop=uvloop.new_event_loop(), beacon=self.beacon)
 
     async def subscribe(self, topics: Iterable[str]) -> None:
         await super().subscribe(topics)
@@ -121,18 +129,17 @@ class BatchConsumer(stock.Consumer):
                 else:
                     self._done = fetched.positions
 
-    def ack(self, message: Message) -> bool:
-        fetched = cast(Fetched, message.value)
+    def acknowledge(self, fetched: Fetched) -> None:
+        """Its results are safe. Without this, nothing more is fetched or marked until a rebalance."""
         self._done = fetched.positions
-        self.release(message)
         fetched.over.set()
-        return True
 
-    def release(self, message: Message) -> None:
-        """Stop waiting for a batch. Without `ack`, nothing more is fetched or marked."""
+    def ack(self, message: Message) -> bool:
+        """Only lets a rebalance or a shutdown go on: Faust calls this for an event that it skips, too."""
         message.acked = True
         self._unacked_messages.discard(message)
         notify(self._waiting_for_ack)
+        return True
 
     async def force_commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
         offsets = dict(self._done.items() - self._stored.items())

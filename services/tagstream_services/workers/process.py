@@ -10,6 +10,8 @@ import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, AsyncExitStack, suppress
 
+import uvloop
+
 from tagstream.errors import TagstreamError
 from tagstream_services.kafka.agent import BatchApp, Intake
 from tagstream_services.kafka.cluster import BrokerUnavailable, Cluster
@@ -65,7 +67,7 @@ def run_worker(
     gc.freeze()
     with monitored(route.service, monitoring, progress.health), model as live:
         try:
-            asyncio.run(until_signalled(live))
+            uvloop.run(until_signalled(live))
         except TagstreamError as error:
             log.critical("exiting", exc_info=error.__cause__ or error)
             raise
