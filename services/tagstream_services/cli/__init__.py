@@ -12,6 +12,7 @@ from tagstream_services.cli.convert import convert
 from tagstream_services.cli.dead_letters import dead_letters
 from tagstream_services.cli.demo import demo
 from tagstream_services.cli.evaluate import evaluate
+from tagstream_services.cli.experiment import experiment
 from tagstream_services.cli.send import send
 from tagstream_services.cli.history import history
 from tagstream_services.cli.models import models
@@ -66,6 +67,7 @@ COMMANDS: list[click.Command] = [
     models,
     history,
     forget,
+    experiment,
 ]
 for command in COMMANDS:
     main.add_command(command)

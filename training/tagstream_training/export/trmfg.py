@@ -9,7 +9,8 @@ from torch import Tensor
 from tagstream.evidence.graph import GRID
 from tagstream.folder import Weights
 from tagstream_training.export.builder import Builder, integers
-from tagstream_training.trmfg.network import PARENT_TO_CHILD, TAG_TO_QUESTION, Trmfg
+from tagstream_training.trmfg.hyperparameters import PARENT_TO_CHILD, TAG_TO_QUESTION
+from tagstream_training.trmfg.network import Trmfg
 
 
 @torch.no_grad()
@@ -64,6 +65,8 @@ def _inputs(g: Builder, model: Trmfg) -> str:
 
 def _layers(g: Builder, model: Trmfg, receivers: str, relation: int) -> list[str]:
     states, width = [receivers], model.tag_input.out_features
+    if relation not in model.relations:
+        return states * (len(model.layers) + 1)
     layer: Any
     for depth, layer in enumerate(model.layers):
         senders = g("Gather", "senders", np.array(depth), axis=2)

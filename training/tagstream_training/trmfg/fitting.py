@@ -8,24 +8,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tagstream.arrays import Array, Sparse, matrix, row_of_cells
+from tagstream.arrays import Array, Sparse, row_of_cells
 from tagstream.catalogue import tag_key
 from tagstream.progress import progress
 from tagstream.vocabulary import Tag
 from tagstream_training.corpus import Corpus
 from tagstream_training.trmfg.hyperparameters import Network
 from tagstream_training.trmfg.network import Trmfg, matching_loss
+from tagstream_training.trmfg.sampling import drawn_negatives, shown_tags
 
 # Scales both sides, so that an untrained score is this squared times a cosine.
 GAIN = 4.5
-# Half the questions come with no tags, as in service; the rest show each of theirs with this chance.
-SHOWN = 0.4
-# Tags lose their memory and their edges now and then, so that the text alone can place a new tag.
-FORGET, EDGE_DROPOUT = 0.3, 0.2
+# Tags lose their memory now and then, so that the text alone can place a new tag.
+FORGET = 0.3
 # A tag hears from at most so many children in a batch.
 FAN_IN = 16
-PATIENCE = 2
-LEAST_STEPS_AN_EPOCH = 8
 STOPPING_QUESTIONS = 2000
 
 
@@ -33,6 +30,19 @@ def parent_child_edges(tags: Sequence[Tag]) -> Array:
     columns = {tag_key(tag.name): column for column, tag in enumerate(tags)}
     pairs = [(columns[parent], child) for child, tag in enumerate(tags) for parent in tag.parents]
     return np.array(pairs, np.int64).reshape(-1, 2).T
+
+
+def input_scaling(corpus: Corpus, network: Network) -> tuple[Tensor, Tensor, float]:
+    """The axes that take a vector to the network's width, the mean to take off it first, and its gain."""
+    axes, full = corpus.history.axes, corpus.vectors.shape[1]
+    width = network.width or full
+    axes = axes[:width] if network.width and width <= len(axes) else np.eye(full, dtype=np.float32)
+    mean, gain = corpus.vectors.sum(0) / (len(corpus) + 10), GAIN
+    if network.standardise:
+        # The tags take part, so that a history of few questions or none still has a spread.
+        vectors = np.concatenate([corpus.vectors[:: len(corpus) // 20_000 + 1], corpus.tag_vectors])
+        mean, gain = vectors.mean(0), GAIN / max(math.sqrt(vectors.var(0).sum()), 0.01)
+    return torch.from_numpy(axes.copy()), torch.from_numpy(mean), gain
 
 
 class Fit:
@@ -45,15 +55,15 @@ class Fit:
         self.used = np.flatnonzero(corpus.history.examples)
         self.edges = parent_child_edges(tags)
         self.tag_vectors = self._tensor(corpus.tag_vectors)
-        history, full = corpus.history, corpus.vectors.shape[1]
-        axes = history.axes[: network.width] if network.width <= len(history.axes) else np.eye(full, dtype=np.float32)
-        mean = torch.from_numpy(corpus.vectors.sum(0) / (len(corpus) + 10))
-        self.model = Trmfg(network, torch.from_numpy(axes.copy()), mean, len(tags), GAIN).to(device)
-        # The running mean of the weights is what is kept: it is smoother than any one step's.
+        self.possible_negatives = np.arange(len(tags)) if network.unseen_negatives else self.used
+        axes, mean, gain = input_scaling(corpus, network)
+        self.model = Trmfg(network, axes, mean, len(tags), gain).to(device)
+        # The weights that are kept.
         self.average = copy.deepcopy(self.model).eval().requires_grad_(False)
         weights = [p for p in self.model.parameters() if p is not self.model.memory]
         groups = [{"params": weights}, {"params": [self.model.memory], "lr": 5 * network.learning_rate}]
-        self.optimiser = torch.optim.AdamW(groups, network.learning_rate, weight_decay=network.weight_decay, fused=True)
+        adam = torch.optim.AdamW if network.decoupled_decay else torch.optim.Adam
+        self.optimiser = adam(groups, network.learning_rate, weight_decay=network.weight_decay, fused=True)
         self.steps = 0
 
     def _tensor(self, array: Array) -> Tensor:
@@ -64,59 +74,65 @@ class Fit:
         if not len(self.used):
             return 0
         best, best_epoch, best_state = math.inf, epochs, None
-        steps = max(min(LEAST_STEPS_AN_EPOCH, len(self.corpus)), len(self.corpus) // self.network.batch)
         with progress("TRMFG", epochs, "epochs") as bar:
             for epoch in range(1, epochs + 1):
-                for rows in np.array_split(self.random.permutation(len(self.corpus)), steps):
-                    self._step(rows, steps)
+                self.epoch()
                 bar.update()
                 if newest is None:
                     continue
                 loss = self._loss_on(newest)
                 if loss < best - 0.003:
                     best, best_epoch, best_state = loss, epoch, copy.deepcopy(self.average.state_dict())
-                elif epoch - best_epoch >= PATIENCE:
+                elif epoch - best_epoch >= self.network.patience:
                     break
         if best_state:
             self.average.load_state_dict(best_state)
         return best_epoch
 
-    def _step(self, rows: Array, steps_an_epoch: int) -> None:
-        history, model = self.corpus.history, self.model
+    def epoch(self) -> float:
+        """One pass over the corpus. Returns its mean loss."""
+        size, network = len(self.corpus), self.network
+        steps = max(min(network.least_steps_an_epoch, size), size // network.batch)
+        losses = [self._step(rows, steps) for rows in np.array_split(self.random.permutation(size), steps)]
+        for group in self.optimiser.param_groups:
+            group["lr"] *= network.gamma
+        return float(torch.stack(losses).mean())
+
+    def _step(self, rows: Array, steps_an_epoch: int) -> Tensor:
+        history, model, network = self.corpus.history, self.model, self.network
         labels, rejected = history.labels[rows], history.rejected[rows]
-        shown = self._some_of(labels)
-        scored = self._scored_tags(labels, rejected)
+        shown = shown_tags(labels, self.random) if network.hide_targets else labels
+        targets = labels - shown if network.hide_targets else labels
+        scored, sampled = self._scored_tags(labels, rejected)
         nodes, edges = self._subgraph(scored)
         kept = self._tensor(self.random.random((len(nodes), 1)) > FORGET) & self._tensor(
             history.examples[nodes, None] > 0
         )
         tags = model.embed_tags(self.tag_vectors[nodes], model.memory[nodes] * kept, self._tensor(edges))
-        # Only shown tags are edges. Were the targets among them, the network would learn to copy.
         given = np.stack([np.searchsorted(nodes, shown.indices), row_of_cells(shown)])
         facets = model.embed_questions(self._tensor(self.corpus.vectors[rows]), tags, self._tensor(given))
         scores = facets @ tags[-1][np.searchsorted(nodes, scored)].T
-        wanted, carried = (
-            self._tensor(m[:, scored].toarray() > 0) for m in (labels - shown, labels + history.unreviewed[rows])
+        wanted, carried = (m[:, scored].toarray() > 0 for m in (targets, labels + history.unreviewed[rows]))
+        # Draws are uniform, so they leave out what is scored only for being another question's tag.
+        rivals = ~carried & np.isin(scored, sampled) if network.draws else ~carried
+        loss = matching_loss(
+            scores, self._tensor(wanted), self._tensor(drawn_negatives(rivals, network.draws, self.random))
         )
         self.optimiser.zero_grad()
-        matching_loss(scores, wanted, ~carried).backward()  # type: ignore[no-untyped-call]
+        loss.backward()  # type: ignore[no-untyped-call]
         self.optimiser.step()
         self.steps += 1
-        share = max(1 / self.steps, 1 / min(steps_an_epoch, 200))
+        share = max(1 / self.steps, 1 / min(steps_an_epoch, 200)) if network.averaged else 1.0
         torch._foreach_lerp_(list(self.average.parameters()), [p.detach() for p in model.parameters()], share)
+        return loss.detach()
 
-    def _some_of(self, labels: Sparse) -> Sparse:
-        rows = row_of_cells(labels)
-        shown = (self.random.random(labels.nnz) < SHOWN) & (self.random.random(labels.shape[0]) < 0.5)[rows]
-        shown &= (np.bincount(rows, shown, labels.shape[0]) < np.diff(labels.indptr))[rows]
-        return matrix(rows[shown], labels.indices[shown], labels.shape)
-
-    def _scored_tags(self, labels: Sparse, rejected: Sparse) -> Array:
-        """A tag with no example is never a negative: nobody could have chosen it."""
-        if len(self.used) <= self.network.negatives:
-            return self.used
-        sampled = self.random.choice(self.used, self.network.negatives, replace=False)
-        return np.union1d(sampled, np.union1d(labels.indices, np.intersect1d(rejected.indices, self.used)))
+    def _scored_tags(self, labels: Sparse, rejected: Sparse) -> tuple[Array, Array]:
+        """The batch's tags, and those of them that were sampled as negatives."""
+        possible = self.possible_negatives
+        if len(possible) <= self.network.negatives:
+            return possible, possible
+        sampled = self.random.choice(possible, self.network.negatives, replace=False)
+        return np.union1d(sampled, np.union1d(labels.indices, np.intersect1d(rejected.indices, possible))), sampled
 
     def _subgraph(self, scored: Array) -> tuple[Array, Array]:
         """The scored tags with their parents and a sample of their children, and the edges in their numbering."""
@@ -125,7 +141,7 @@ class Fit:
         inside[scored] = True
         chance = np.minimum(1, FAN_IN / np.maximum(1, np.bincount(parent, minlength=len(inside))))[parent]
         kept = inside[child] | (inside[parent] & (self.random.random(len(parent)) < chance))
-        edges = self.edges[:, kept & (self.random.random(len(parent)) > EDGE_DROPOUT)]
+        edges = self.edges[:, kept & (self.random.random(len(parent)) >= self.network.edge_dropout)]
         nodes = np.union1d(scored, edges)
         return nodes, np.searchsorted(nodes, edges)
 

@@ -2,20 +2,65 @@
 
 from dataclasses import dataclass
 
+TAG_TO_QUESTION, PARENT_TO_CHILD, CHILD_TO_PARENT = RELATIONS = (0, 1, 2)
+
 
 @dataclass(frozen=True)
 class Network:
-    width: int = 256
+    # None keeps the encoder's width, and tags then enter the graph as they are, with no projection.
+    width: int | None = 256
     layers: int = 2
     facets: int = 4
     heads: int = 4
-    # Beyond this many tags in use, each batch samples so many as its negatives.
+    # Those that carry messages.
+    relations: tuple[int, ...] = RELATIONS
+    # A free vector for each tag, beside that of its text.
+    memory: bool = True
+    # For an encoder whose vectors all point one way, as those do that were not trained for sentences.
+    standardise: bool = False
+
+    # Beyond this many possible negatives, each batch samples so many.
     negatives: int = 2048
+    # Each question draws so many of the batch's negatives. None takes them all.
+    draws: int | None = None
+    # Whether a tag with no example can be a negative, though nobody could have chosen it.
+    unseen_negatives: bool = False
+    # Were the targets among a question's edges, the network would learn to copy.
+    hide_targets: bool = True
+
     batch: int = 256
+    least_steps_an_epoch: int = 8
     learning_rate: float = 1e-3
+    # Multiplies the learning rate after each epoch.
+    gamma: float = 1.0
     weight_decay: float = 0.05
+    # False makes the decay an L2 term of the loss.
+    decoupled_decay: bool = True
     dropout: float = 0.3
+    # Tags lose their edges now and then, so that the text alone can place a new tag.
+    edge_dropout: float = 0.2
+    # Keep the running mean of the weights, which is smoother than any one step's.
+    averaged: bool = True
     max_epochs: int = 30
+    patience: int = 2
 
 
-PAPER = Network()
+# Sections 4.3 and 5.2. The paper gives no number of epochs.
+PAPER = Network(
+    width=None,
+    memory=False,
+    standardise=True,
+    draws=100,
+    unseen_negatives=True,
+    batch=4000,
+    least_steps_an_epoch=1,
+    learning_rate=2e-3,
+    gamma=0.99,
+    weight_decay=1e-4,
+    decoupled_decay=False,
+    dropout=0.0,
+    edge_dropout=0.0,
+    averaged=False,
+    max_epochs=200,
+    patience=15,
+)

@@ -7,9 +7,7 @@ from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 from torch_geometric.utils import softmax
 
-from tagstream_training.trmfg.hyperparameters import Network
-
-TAG_TO_QUESTION, PARENT_TO_CHILD, CHILD_TO_PARENT = range(3)
+from tagstream_training.trmfg.hyperparameters import CHILD_TO_PARENT, PARENT_TO_CHILD, TAG_TO_QUESTION, Network
 
 
 class Attention(MessagePassing):  # type: ignore[misc]
@@ -68,11 +66,11 @@ class Trmfg(nn.Module):
         width, self.facet_count = len(axes), network.facets
         self.mean: Tensor
         self.register_buffer("mean", mean)
-        self.gain = gain
+        self.gain, self.relations = gain, network.relations
         self.facet = nn.Linear(axes.shape[1], network.facets * width)
-        self.tag_input = nn.Linear(axes.shape[1], width, bias=False)
+        self.tag_input = nn.Linear(axes.shape[1], width, bias=False).requires_grad_(network.width is not None)
         # What a tag's examples teach beyond its text. The paper has none; without it two alike names stay alike.
-        self.memory = nn.Parameter(torch.zeros(tags, width))
+        self.memory = nn.Parameter(torch.zeros(tags, width), requires_grad=network.memory)
         self.layers = nn.ModuleList(Attention(width, network.heads) for _ in range(network.layers))
         self.dropout = nn.Dropout(network.dropout)
         with torch.no_grad():
@@ -83,7 +81,7 @@ class Trmfg(nn.Module):
     def embed_tags(self, vectors: Tensor, memory: Tensor, parent_child: Tensor) -> list[Tensor]:
         """The tags' embeddings before each layer, and after the last [15]."""
         embeddings = [self.tag_input((vectors - self.mean) * self.gain) + memory]
-        edges = {PARENT_TO_CHILD: parent_child, CHILD_TO_PARENT: parent_child.flip(0)}
+        edges = self._in_use({PARENT_TO_CHILD: parent_child, CHILD_TO_PARENT: parent_child.flip(0)})
         for layer in self.layers:
             embeddings.append(layer(embeddings[-1], embeddings[-1][:, None], edges)[:, 0])
         return embeddings
@@ -93,8 +91,11 @@ class Trmfg(nn.Module):
         inputs = self.dropout((vectors - self.mean) * self.gain)
         facets: Tensor = self.facet(inputs).unflatten(-1, (self.facet_count, -1))  # [1]
         for layer, senders in zip(self.layers, tags, strict=False):
-            facets = layer(senders, facets, {TAG_TO_QUESTION: tag_question})
+            facets = layer(senders, facets, self._in_use({TAG_TO_QUESTION: tag_question}))
         return facets
+
+    def _in_use(self, edges: dict[int, Tensor]) -> dict[int, Tensor]:
+        return {relation: pairs if relation in self.relations else pairs[:, :0] for relation, pairs in edges.items()}
 
 
 def matching_loss(scores: Tensor, wanted: Tensor, rivals: Tensor) -> Tensor:

@@ -1,0 +1,1 @@
+"""The comparisons of the TRMFG and DeepTagRec papers, rerun on a site. Nothing that serves imports this."""
