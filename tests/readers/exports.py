@@ -22,6 +22,7 @@ ROWS = [
     ["9", "Why isn't NaN equal?", "tab\there", ["nan", "c++"], "11", "2024-03-02T23:59:59Z"],
 ]
 RECORDS = [dict(zip(HEADERS, row, strict=True)) for row in ROWS]
+PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256))
 CLEAN = [Question.parse(record) for record in RECORDS]
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from tagstream.errors import InputError
 from tagstream.readers import BadRow, Columns, read_batches, read_decisions, read_questions
-from tests.readers.exports import RECORDS, as_7z, as_lines, as_parquet, as_xlsx, as_xml, as_zip, posts, read
+from tests.readers.exports import PNG, RECORDS, as_7z, as_lines, as_parquet, as_xlsx, as_xml, as_zip, posts, read
 
 SECRET = "my private question"
 MIXED = '{"id": 1, "title": "A"}\n{"id": 2, "top_k": 0}\n{"id": 3, "ti\n{"id": 4}\n\n{"id": 5, "title": "B"}\n'
@@ -64,6 +64,11 @@ CASES = {
     "archive is damaged": as_7z({"a": as_lines()})[:-40],
     "Parquet file is damaged": as_parquet()[:-10],
     "no xlsx workbook": as_zip({"[Content_Types].xml": "<Types/>"}),
+    "this is not text": PNG,
+    "row 2099: has bytes of another encoding.*--encoding": b"title\n"
+    + (b"x" * 999 + b"\n") * 2097
+    + b"x" * 999
+    + b"\xe9\n",
     "save it as xlsx or CSV": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
 }
 

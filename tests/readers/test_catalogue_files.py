@@ -76,6 +76,11 @@ def test_questions_are_no_catalogue_but_an_empty_file_is(file):
         catalogue(file(as_lines()))
 
 
+def test_a_synonym_without_its_source_is_a_bad_row(file):
+    with pytest.raises(InputError, match="export, row 2: SourceTagName: is empty"):
+        catalogue(file("SourceTagName,TargetTagName\n,a\n"))
+
+
 def test_a_row_without_a_name_is_a_bad_row(file):
     with pytest.raises(InputError, match="export, row 3: name"):
         catalogue(file("name,description\na,b\n,c\n"))

@@ -82,7 +82,8 @@ LARGE = {
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize("name", LARGE)
 def test_ten_times_the_size_needs_no_more_memory(file, name):
+    # Text that packs well: the more it does, the more a block of an archive unpacks to.
     rng = random.Random(0)
-    records = [RECORDS[0] | {"id": n, "body": rng.randbytes(1000).hex()} for n in range(15_000)]
-    small, large = (measure(file(LARGE[name](records[:count])))[0] for count in (1_500, 15_000))
+    records = [RECORDS[0] | {"id": n, "body": rng.randbytes(50).hex() * 100} for n in range(3_300)]
+    small, large = (measure(file(LARGE[name](records[:count])))[0] for count in (330, 3_300))
     assert large - small < 10_000  # of 30,000 KB more input

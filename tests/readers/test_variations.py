@@ -14,10 +14,12 @@ import pytest
 
 from tagstream import Question
 from tagstream.readers import read_decisions
+from tagstream.readers.formats.text import SAMPLE_BYTES
 from tagstream.readers.unpacking import DECOMPRESSORS
 from tests.readers.exports import (
     CLEAN,
     HEADERS,
+    PNG,
     RECORDS,
     angles,
     as_7z,
@@ -60,6 +62,7 @@ FILES = {
     "title above the header": "Questions, as of March\n\nTitle,My export\n" + as_csv(),
     "Excel's separator line": "sep=;\n" + as_csv(delimiter=";"),
     "empty rows": as_csv([*grid()[:2], [], [""] * 6, ["  "], *grid()[2:], []]),
+    "units and totals": as_csv([HEADERS, ["", "", "", "", "-", ""], *grid()[1:], ["Total", "", "", "", "34", ""]]),
     "two files joined": "\ufeff" + as_csv(grid(RECORDS[:1])) + "\ufeff" + as_csv(grid(RECORDS[1:])),
     "pandas' index and floats": as_csv([[n or "", *row] for n, row in enumerate(grid(author=float, id=float))]),
     "escaped titles": as_csv(grid(title=html.escape)),
@@ -105,6 +108,26 @@ def test_the_first_accent_may_come_late(file, told):
     text = "title,body\n" + f"plain,{'x' * 1000}\n" * 1000 + "Café,\n"
     assert read(file(text.encode("cp1252")))[-1].title == "Café"
     assert "decoded as Windows-1252" in told.text
+
+
+@pytest.mark.parametrize("header", ["title\n", ""], ids=["csv", "lines"])
+def test_utf_8_may_show_itself_only_past_the_sample(file, header):
+    row = "{}\n" if header else '{{"title": "{}"}}\n'
+    text = header + row.format("x" * 1000) * (SAMPLE_BYTES // 1000) + row.format("Café")
+    assert read(file(text))[-1].title == "Café"
+
+
+def test_a_character_cut_by_the_samples_end_is_still_utf_8(file):
+    assert {q.title[-1] for q in read(file("title\n" + ("漢" * 1000 + "\n") * (SAMPLE_BYTES // 2000)))} == {"漢"}
+
+
+def test_a_picture_beside_the_export_is_passed_over(file, told):
+    assert read(file(as_zip({"export": as_csv(), "logo": PNG}))) == CLEAN
+    assert "export/logo: holds no questions" in told.text
+
+
+def test_a_row_with_an_id_alone_is_still_a_question(file):
+    assert [q.id for q in read(file("id,title\n0,\n5,\n"))] == ["0", "5"]
 
 
 def test_another_encoding_is_an_option(file):

@@ -34,5 +34,5 @@ def convert(files: tuple[Path, ...], as_catalogue: bool, columns: "Columns") -> 
         except NoQuestions:
             as_catalogue = True
     if as_catalogue:
-        for entry in read_catalogue(files, columns=columns):
+        for entry in read_catalogue([], history_files=files, columns=columns):
             out.write(to_json(entry.model_dump(exclude_unset=True)) + b"\n")

@@ -64,6 +64,8 @@ def _entries(records: Records, excerpts: Mapping[str, str], tally: Tally) -> Ite
             values["description"] = excerpt
         if not are_synonyms:
             return CatalogueEntry.parse(values)
+        if "source_tag_name" not in values:
+            raise InputError(f"{records.headers['source_tag_name']}: is empty")
         # A row for each synonym, so they add up.
         key = tag_key(str(values.get("name")))
         entry = CatalogueEntry.parse(values | {"synonyms": [*synonyms.get(key, []), values.get("source_tag_name")]})

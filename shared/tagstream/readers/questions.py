@@ -23,6 +23,7 @@ Q = TypeVar("Q", bound=Question)
 HASHED_ID_PREFIX = "text-hash:"
 # Dumps since 2025 end with a question and an answer that were never posted.
 PLACEHOLDER_IDS = {"1000000001", "1000000010"}
+TOTALS = {"total", "totals", "grand total", "sum"}
 
 
 class BadRow(NamedTuple):
@@ -82,6 +83,8 @@ def _read(paths: Paths, model: type[Q], columns: Columns | None, *, needs_tags: 
 
 def _questions(records: Records, model: type[Q], tally: Tally, *, needs_tags: bool) -> Iterator[Q | BadRow]:
     def build(values: dict[str, Any]) -> Q | Skipped:
+        if not records.table.is_json and _is_decoration(values):
+            return Skipped("rows of totals or units")
         if values.setdefault("tags", []) == [] and needs_tags:
             return Skipped("questions without tags")
         if values.get("id") in (None, ""):
@@ -105,6 +108,12 @@ def _questions(records: Records, model: type[Q], tally: Tally, *, needs_tags: bo
     if without_text:
         records.table.notes.append(f"{without_text:,} read without title or body")
     tally.end_table(records, "questions")
+
+
+def _is_decoration(values: Mapping[str, Any]) -> bool:
+    """Spreadsheets have rows with a sum or a unit in them, and no text, tags or real id."""
+    is_blank = not any(values.get(name) for name in ("title", "body", "tags"))
+    return is_blank and (values.get("id") is None or str(values["id"]).rstrip(":").casefold() in TOTALS)
 
 
 def _not_a_live_question(cells: Mapping[str, Any]) -> str | None:

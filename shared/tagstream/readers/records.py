@@ -18,6 +18,7 @@ T = TypeVar("T")
 LISTS = ("tags", "rejected_tags", "allowed_tags", "auto_tags", "suggested_tags", "parents", "synonyms")
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#x[\da-fA-F]{1,6}|[A-Za-z][A-Za-z\d]{1,30});")
 _UNESCAPED = re.compile(r"[<>]|&(?!#?\w+;)")
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _FLOAT = re.compile(r"-?\d+\.0+|-?\d(?:\.\d+)?[eE]\+\d\d?")
 
 
@@ -61,6 +62,8 @@ class Records:
         try:
             return build(values)
         except InputError as error:
+            if any(isinstance(cell, str) and _STRAY_BYTE.search(cell) for cell in cells.values()):
+                return Unreadable("has bytes of another encoding; name it with --encoding")
             return Unreadable(str(error))
 
     def _column(self, name: str) -> Iterator[tuple[str, str]]:

@@ -6,6 +6,7 @@ A name inside an archive is only ever a label: what is unpacked gets a name of o
 import atexit
 import errno
 import functools
+import io
 import shutil
 import sys
 import tempfile
@@ -101,6 +102,15 @@ def _wanted(names: Iterable[str]) -> list[str]:
     return shown
 
 
+class _Sips(io.FileIO):
+    """py7zr unpacks all that one read gives it at once, and a megabyte can unpack to a hundred."""
+
+    most = -1
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return super().read(self.most if size and 0 < self.most < size else size)
+
+
 class _Unpacker:
     """Unpacks one file, archives within archives included, within one allowance."""
 
@@ -173,8 +183,9 @@ class _Unpacker:
                     return file.write(data)
 
         # Given a stream and not a path, py7zr starts no threads. It holds each file to its declared size.
-        with path.open("rb") as stream, py7zr.SevenZipFile(stream) as archive:
+        with _Sips(path) as stream, py7zr.SevenZipFile(stream) as archive:
             listed = archive.list()
+            stream.most = 2**13
             self._spend(sum(file.uncompressed for file in listed))
             archive.extract(targets=_wanted(file.filename for file in listed if file.is_file), factory=Factory())
         return files

@@ -7,7 +7,7 @@ from tagstream.readers.columns import Columns
 from tagstream.readers.formats.delimited import delimited_table
 from tagstream.readers.formats.json import json_table
 from tagstream.readers.formats.parquet import parquet_table
-from tagstream.readers.formats.text import TextFile
+from tagstream.readers.formats.text import TextFile, encoding_of
 from tagstream.readers.formats.xlsx import xlsx_tables
 from tagstream.readers.formats.xml import xml_table
 from tagstream.readers.table import Table
@@ -26,11 +26,15 @@ def open_tables(source: Source, columns: Columns) -> list[Table]:
         return xlsx_tables(source, columns)
     if head.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{source.name}: this is an old or encrypted Office file; save it as xlsx or CSV")
-    text = TextFile(source, columns.encoding)
+    if not (encoding := columns.encoding or encoding_of(source)):
+        if source.is_member:
+            return [Table(source.name, [], lambda: iter(()))]
+        raise InputError(f"{source.name}: this is not text, nor a table or an archive of a known format")
+    text = TextFile(source, encoding)
     with text.open() as stream:
         start = stream.read(2**16)
     read = xml_table if _XML.match(start) else json_table if _JSON.match(start) else delimited_table
     table = read(text, columns)
-    if not text.encoding.lower().startswith("utf-8"):
-        table.notes.append(f"decoded as {text.encoding}")
+    if not encoding.lower().startswith("utf-8"):
+        table.notes.append(f"decoded as {encoding}")
     return [table]

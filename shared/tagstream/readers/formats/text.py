@@ -4,28 +4,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
+import chardet
+
 from tagstream import limits
 from tagstream.errors import InputError
 from tagstream.readers.table import TOO_LONG
 from tagstream.readers.unpacking import Source
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
+SAMPLE_BYTES = 2**21
+
+
+def encoding_of(source: Source) -> str | None:
+    """None for a file that is not text. ASCII goes by the name of its superset, since the file may go on."""
+    found = chardet.detect(source.head(SAMPLE_BYTES + 1), max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)
+    return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
 
 
 class TextFile:
-    def __init__(self, source: Source, encoding: str | None) -> None:
+    def __init__(self, source: Source, encoding: str) -> None:
         self.name = source.name
         self._path = source.path
-        self.encoding = encoding or self._detect()
-
-    def _detect(self) -> str:
-        import chardet
-
-        with self._path.open("rb") as file:
-            blocks = iter(lambda: file.read(2**18) + file.readline(2**18), b"")
-            # ASCII says nothing, and the first accent may come late.
-            sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-        return chardet.detect(sample, include_encodings=ENCODINGS, max_bytes=2**19)["encoding"] or "utf-8"
+        self.encoding = encoding
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
