@@ -4,10 +4,13 @@ They read their own bodies. FastAPI would parse into Python objects first, which
 and accepts other things, such as half a surrogate pair.
 """
 
+from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -26,20 +29,29 @@ class Options(BaseModel):
     explain: bool = False
 
 
+class BareRoute(APIRoute):
+    """Hands the request straight to its endpoint. FastAPI's search for parameters is a third of its cost."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self.endpoint
+
+
 def add_suggesting(app: FastAPI, batcher: Batcher) -> None:
-    @app.post("/v1/suggest", summary="Suggest tags for a question", **_described(Question, Suggestion))
     async def suggest(request: Request) -> Response:
         batcher.check_room(1)
         question, explain = await _read(request, Question)
         (suggestion,) = await batcher.suggest([question], explain)
         return Response(suggestion.to_json(), media_type="application/json")
 
-    @app.post("/v1/suggest/batch", summary="Suggest tags for several questions", **_described(Questions, Suggestions))
     async def suggest_batch(request: Request) -> Response:
         batcher.check_room(1)
         batch, explain = await _read(request, Questions)
         suggestions = await batcher.suggest(batch.questions, explain)
         return Response(Suggestions(suggestions=suggestions).to_json(), media_type="application/json")
+
+    add = partial(app.router.add_api_route, methods=["POST"], route_class_override=BareRoute)
+    add("/v1/suggest", suggest, summary="Suggest tags for a question", **_described(Question, Suggestion))
+    add("/v1/suggest/batch", suggest_batch, summary="Suggest tags for several", **_described(Questions, Suggestions))
 
 
 async def _read(request: Request, kind: type[Body]) -> tuple[Body, bool]:

@@ -77,5 +77,5 @@ export function showGraph(tags, state, select) {
   const hadFocus = graph.contains(document.activeElement);
   graph.replaceChildren(...parts.filter(Boolean));
   byId("usage").textContent = info ? `on ${counted(info.examples, "question")}` : "the most used tags";
-  if (hadFocus) graph.querySelector(".centre, button")?.focus({ preventScroll: true });
+  if (hadFocus) (graph.querySelector(".centre") ?? graph.querySelector("button"))?.focus({ preventScroll: true });
 }
