@@ -10,7 +10,7 @@ from tagstream.events import CatalogueEntry
 
 def tag_key(name: str) -> str:
     """Names that differ only in letter case or Unicode form are one tag."""
-    return unicodedata.normalize("NFC", name.strip()).casefold()
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name.strip()).casefold())
 
 
 def merge_entries(entries: Iterable[CatalogueEntry]) -> list[CatalogueEntry]:

@@ -1,35 +1,34 @@
-"""Questions to vectors, on ONNX Runtime."""
+"""Questions to vectors: the transformer reads a question's lead, and the token table all of it."""
 
-import logging
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from tagstream.arrays import Array, groups, unit
+from tagstream.arrays import Array, unit
 from tagstream.events import Question
-from tagstream.folder import EncoderInfo, listed, verify
-from tagstream.runtime import Runtime, Session
+from tagstream.folder import EncoderInfo, Manifest, listed, verify
+from tagstream.runtime import Runtime
 from tagstream.text import clean
+from tagstream.token_table import TABLE_FILES, TokenTable
+from tagstream.transformer import GRAPH_FILES, Transformer
 
-log = logging.getLogger(__name__)
-
-ENCODER_FILES = ("tokenizer.json", "int8.onnx", "fp16.onnx")
-# On a CPU, activations for more tokens than this fall out of the cache.
-CPU_BATCH_TOKENS = 256
-GPU_BATCH_TOKENS = 65_536
 # Tokenizing a whole body would cost more than encoding its start.
 CHARS_A_TOKEN = 8
-_OUT_OF_MEMORY = re.compile("out of memory|failed to allocate|alloc_failed", re.IGNORECASE)
+# Beside the transformer's vector, whose weight is 1. With no transformer, title and body weigh the same.
+TITLE_WEIGHT, BODY_WEIGHT = 0.25, 0.75
 
 
 class Embedded(NamedTuple):
     question: Question  # with its title and body cleaned
     vector: Array  # float16, of length 1
     fingerprint: str
+
+
+def encoder_files(info: EncoderInfo) -> list[str]:
+    return ["tokenizer.json", *(GRAPH_FILES if info.max_tokens else ()), *(TABLE_FILES if info.table_tokens else ())]
 
 
 class Encoder:
@@ -40,21 +39,23 @@ class Encoder:
         self.fingerprint = info.fingerprint
         self.width = info.width
         self.provider = runtime.provider
-        self.precision = "fp16" if runtime.on_gpu else "int8"
+        self.precision = runtime.precision
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(info.max_tokens)
+        self._tokenizer.no_truncation()
         # `<s>` and `<mask>` in a question are text.
         self._tokenizer.encode_special_tokens = True
-        self._session = Session(folder / f"{self.precision}.onnx", runtime)
-        self._batch_tokens = GPU_BATCH_TOKENS if runtime.on_gpu else CPU_BATCH_TOKENS * (runtime.threads or 2)
+        self.transformer = Transformer(folder, info.width, runtime) if info.max_tokens else None
+        self._table = TokenTable(folder, self._tokenizer, info.table_tokens) if info.table_tokens else None
 
     @classmethod
     def from_model(cls, folder: Path | str, *, device: str = "auto", threads: int | None = None) -> "Encoder":
-        folder = Path(folder)
         runtime = Runtime.choose(device, threads)
-        manifest = verify(folder, under="encoder/")
-        for name in ENCODER_FILES:
+        return cls.from_manifest(Path(folder), verify(Path(folder), under="encoder/"), runtime)
+
+    @classmethod
+    def from_manifest(cls, folder: Path, manifest: Manifest, runtime: Runtime) -> "Encoder":
+        for name in encoder_files(manifest.encoder):
             listed(folder, manifest, f"encoder/{name}")
         return cls(folder / "encoder", manifest.encoder, runtime)
 
@@ -66,38 +67,31 @@ class Encoder:
         return [Embedded(q, vector, self.fingerprint) for q, vector in zip(questions, vectors, strict=True)]
 
     def passage(self, cleaned: Question) -> str:
-        """The part of a question that the encoder reads."""
-        return f"{cleaned.title} {cleaned.body}".strip()[: self.info.max_tokens * CHARS_A_TOKEN]
+        """All of a question that decides its vector: the title, a line break, and the start of the body."""
+        chars = max(self.info.max_tokens, self.info.table_tokens) * CHARS_A_TOKEN
+        return f"{cleaned.title}\n{cleaned.body}"[:chars]
 
-    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        return [self._tokenizer.encode(text).ids for text in texts]
+    def encode(self, passages: Sequence[str]) -> Array:
+        """A passage with no line break is a title."""
+        parts = [passage.partition("\n")[::2] for passage in passages]
+        vectors = np.zeros((len(parts), self.width), np.float32)
+        if self.transformer:
+            vectors += unit(self.transformer.sums([self.lead(title, body) for title, body in parts]))
+        if self._table:
+            weights = (TITLE_WEIGHT, BODY_WEIGHT) if self.transformer else (1, 1)
+            for weight, texts in zip(weights, zip(*parts, strict=True), strict=False):
+                vectors += weight * unit(self._table.sums(texts))
+        return unit(vectors) if self._table else vectors
 
-    def encode(self, texts: Sequence[str]) -> Array:
-        return self.encode_tokens(self.tokenize(texts))
+    def lead(self, title: str, body: str) -> list[int]:
+        """The transformer's tokens: the title, or where that is short or absent the start of the whole text."""
+        least, most = self.info.least_tokens if title else self.info.max_tokens, self.info.max_tokens
+        if title and least < most:
+            tokens = self._tokens(title, most)
+            if len(tokens) >= least or not body:
+                return tokens
+        return self._tokens(f"{title} {body}".strip(), least)
 
-    def encode_tokens(self, tokens: Sequence[list[int]]) -> Array:
-        vectors = np.zeros((len(tokens), self.width), np.float32)
-        for rows in self._batches([len(ids) for ids in tokens]):
-            vectors[rows] = self._run([tokens[row] for row in rows])
-        return unit(vectors)
-
-    def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
-        # Padding changes the order of sums, and int8 rounding magnifies that. So a CPU batch has one length.
-        for rows in groups([0] * len(lengths) if self.runtime.on_gpu else lengths):
-            rows.sort(key=lengths.__getitem__)
-            size = max(1, self._batch_tokens // max(1, lengths[rows[-1]]))
-            yield from (rows[start : start + size] for start in range(0, len(rows), size))
-
-    def _run(self, tokens: list[list[int]]) -> Array:
-        lengths = np.array([len(ids) for ids in tokens], np.int32)
-        padded = np.zeros((len(tokens), lengths.max()), np.int32)
-        padded[np.arange(padded.shape[1]) < lengths[:, None]] = np.concatenate(tokens)
-        try:
-            return self._session.run({"tokens": padded, "lengths": lengths})[0]
-        except Exception as error:  # ONNX Runtime reports an allocation failure only in its message.
-            if len(tokens) == 1 or not _OUT_OF_MEMORY.search(str(error)):
-                raise
-        self._batch_tokens = min(self._batch_tokens, padded.size // 2)
-        log.warning("out of memory: batches now hold at most %d tokens", self._batch_tokens)
-        half = len(tokens) // 2
-        return np.concatenate([self._run(tokens[:half]), self._run(tokens[half:])])
+    def _tokens(self, text: str, most: int) -> list[int]:
+        tokens: list[int] = self._tokenizer.encode(text[: most * CHARS_A_TOKEN]).ids
+        return tokens if len(tokens) <= most else tokens[: most - 1] + tokens[-1:]

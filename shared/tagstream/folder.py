@@ -28,9 +28,12 @@ Weights: TypeAlias = Mapping[str, Any]
 class EncoderInfo(BaseModel):
     name: str
     fingerprint: str
-    max_tokens: int
     width: int
-    tuned: bool = False
+    # The transformer reads the title, within these bounds. With 0 there is no transformer.
+    least_tokens: int
+    max_tokens: int
+    # The token table reads so many of the title and of the body. With 0 there is no table.
+    table_tokens: int
 
 
 class Manifest(BaseModel):

@@ -51,6 +51,10 @@ class Runtime:
     def on_gpu(self) -> bool:
         return self.provider == CUDA
 
+    @property
+    def precision(self) -> str:
+        return "fp16" if self.on_gpu else "int8"
+
 
 def _cuda_obstacle() -> str:
     if CUDA not in onnxruntime.get_available_providers():

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from tagstream import limits
 from tagstream.arrays import groups
 from tagstream.catalogue import Catalogue, superseded
-from tagstream.encoder import ENCODER_FILES, Embedded, Encoder
+from tagstream.encoder import Embedded, Encoder
 from tagstream.errors import InputError
 from tagstream.events import CatalogueEntry, Question, SuggestedTag, Suggestion
 from tagstream.evidence.base import Site
@@ -51,9 +51,7 @@ class Tagger:
         self.manifest = manifest = verify(folder)
         self.version = manifest.version
         self.provider = runtime.provider
-        for name in ENCODER_FILES:
-            listed(folder, manifest, f"encoder/{name}")
-        self.encoder = Encoder(folder / "encoder", manifest.encoder, runtime)
+        self.encoder = Encoder.from_manifest(folder, manifest, runtime)
         self.trained_catalogue = ENTRIES.validate_json(listed(folder, manifest, "catalogue.json").read_bytes())
         self._tags = TAGS.validate_json(listed(folder, manifest, "tags.json").read_bytes())
         self._tag_vectors = read_weights(folder, manifest, "tags")["vectors"].astype(np.float32)

@@ -22,7 +22,7 @@ _FORMATTING = (
     "strike strong sub summary sup table tbody td tfoot th thead tr tt u ul var wbr"
 )
 # Anything else in angle brackets is what the question is about: List<String>, <iostream>, <script>.
-_LITERAL_BRACKET = re.compile(rf"<(?!!--|/?(?:{_FORMATTING.replace(' ', '|')})(?:\s[^<>]*)?/?>)", re.IGNORECASE)
+_LITERAL_BRACKET = re.compile(rf"<(?!!--[^<]*-->|/?(?:{_FORMATTING.replace(' ', '|')})(?:\s[^<>]*)?/?>)", re.IGNORECASE)
 _WORD_CHARACTER = re.compile(r"[^\W_]")
 
 

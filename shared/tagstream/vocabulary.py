@@ -35,7 +35,7 @@ class TagInfo:
 
 def embed_tags(encoder: Encoder, tags: Sequence[Tag]) -> Array:
     """The name counts on its own too, because descriptions begin alike."""
-    names = [re.sub(r"[-_]+", " ", tag.name) for tag in tags]
+    names = [re.sub(r"[-_\s]+", " ", tag.name) for tag in tags]
     vectors = encoder.encode(names)
     described = [row for row, tag in enumerate(tags) if tag.description]
     vectors[described] += encoder.encode([f"{names[row]}: {clean_body(tags[row].description)}" for row in described])

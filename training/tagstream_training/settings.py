@@ -15,21 +15,28 @@ MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12
 class Preset:
     # None chooses by the history's language.
     encoder: str | None = None
+    # See `EncoderInfo`.
+    least_tokens: int = 10
     max_tokens: int = 32
+    table_tokens: int = 384
     # None is every kind.
     evidence: tuple[str, ...] | None = None
     network: Network = Network()
-    # A table of token vectors in place of the transformer.
-    static: bool = False
-    # Passes over the history to fine-tune the encoder.
-    tuning_epochs: int = 0
 
 
 PRESETS = {
     "default": Preset(),
-    "best": Preset(max_tokens=128),
+    "fast": Preset(least_tokens=0, max_tokens=0),
+    "best": Preset(least_tokens=128, max_tokens=128),
     "trmfg": Preset(evidence=("graph",)),
-    "paper": Preset(encoder="FacebookAI/roberta-base", max_tokens=128, evidence=("graph",), network=PAPER),
+    "paper": Preset(
+        encoder="FacebookAI/roberta-base",
+        least_tokens=128,
+        max_tokens=128,
+        table_tokens=0,
+        evidence=("graph",),
+        network=PAPER,
+    ),
 }
 
 

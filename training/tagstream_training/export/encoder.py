@@ -1,8 +1,6 @@
 """A transformers checkpoint as an encoder folder: a tokenizer and two ONNX graphs."""
 
 import hashlib
-import json
-import logging
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +9,10 @@ import torch
 import transformers
 
 from tagstream.arrays import unit
-from tagstream.encoder import Encoder
 from tagstream.errors import ModelError
-from tagstream.folder import EncoderInfo
 from tagstream.runtime import Runtime
-from tagstream.text import CLEANING_VERSION
+from tagstream.transformer import Transformer
 from tagstream_training.export import transformer
-
-log = logging.getLogger(__name__)
 
 # Shows the export what activations look like, and then checks it.
 SAMPLE_TEXTS = (
@@ -48,27 +42,27 @@ def load_checkpoint(name: str) -> tuple[Any, Any]:
         raise ModelError(f"cannot load the encoder {name}: {str(error).splitlines()[0]}") from None
 
 
-def export_encoder(model: Any, tokenizer: Any, name: str, max_tokens: int, folder: Path) -> EncoderInfo:
-    max_tokens = min(max_tokens, model.config.max_position_embeddings - transformer.first_position(model))
-    tokens = tokenizer(list(SAMPLE_TEXTS), truncation=True, max_length=max_tokens).input_ids
+def positions(model: Any) -> int:
+    """The most tokens that it can read."""
+    return int(model.config.max_position_embeddings) - transformer.first_position(model)
+
+
+def export_encoder(model: Any, tokenizer: Any, name: str, folder: Path) -> str:
+    """Returns a digest of the weights and the tokenizer."""
+    tokens = tokenizer(list(SAMPLE_TEXTS), truncation=True, max_length=positions(model)).input_ids
     tokenizer.backend_tokenizer.no_truncation()
+    tokenizer.backend_tokenizer.no_padding()
     tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
     (folder / "int8.onnx").write_bytes(transformer.int8_graph(model, transformer.measure_channels(model, tokens)))
     (folder / "fp16.onnx").write_bytes(transformer.fp16_graph(model))
 
-    fingerprint = _fingerprint(model, folder / "tokenizer.json", max_tokens)
-    info = EncoderInfo(name=name, fingerprint=fingerprint, max_tokens=max_tokens, width=model.config.hidden_size)
     with torch.no_grad():
         expected = np.stack([model(input_ids=torch.tensor([ids])).last_hidden_state[0].mean(0) for ids in tokens])
-    cosine = (Encoder(folder, info, Runtime()).encode_tokens(tokens) * unit(expected)).sum(1).min()
-    if not cosine >= LEAST_COSINE:
+    found = Transformer(folder, model.config.hidden_size, Runtime()).sums(tokens)
+    if not (cosine := (unit(found) * unit(expected)).sum(1).min()) >= LEAST_COSINE:
         raise ModelError(f"{name} does not survive export: a vector has cosine {cosine:.3f} to transformers' own")
-    return info
 
-
-def _fingerprint(model: Any, tokenizer: Path, max_tokens: int) -> str:
-    """Covers all that decides a vector but the precision, so that CPU and GPU workers mix."""
-    digest = hashlib.sha256(json.dumps([CLEANING_VERSION, "mean", max_tokens]).encode() + tokenizer.read_bytes())
+    digest = hashlib.sha256((folder / "tokenizer.json").read_bytes())
     for _, weights in sorted(model.state_dict().items()):
         digest.update(weights.numpy().tobytes())
-    return digest.hexdigest()[:16]
+    return digest.hexdigest()
