@@ -12,7 +12,7 @@ from tagstream_services.store.operations import holds_erased
 from tagstream_services.trainer import candidate
 from tests.fixtures.kafka import fresh_cluster
 from tests.fixtures.site import Site
-from tests.fixtures.trainer import HISTORY, LATER, Trainer, flood, send_sample
+from tests.fixtures.trainer import HISTORY, LATER, Trainer, flood
 
 PRIVATE = {"id": "private", "title": "My neighbour Zebulon took my bike", "tags": ["zebulon"], "author": "ann"}
 
@@ -115,10 +115,12 @@ def test_a_model_published_by_hand_is_rebuilt_once_the_topic_has_its_history(tra
     assert "cannot be rebuilt" in trainer.command("forget", gone, exit_code=1)
     with pytest.raises(HistoryError, match="cannot be rebuilt"):
         trainer.run()
-    send_sample(trainer.site)
+    # The topic lends its text, but a flood of retags must not get past the gate that way.
+    trainer.site.send_all("decisions", [decision | {"tags": ["casino"]} for decision in HISTORY])
     trainer.command("forget", gone)
     assert set(question_ids(trainer.live_folder())) == learnt - {gone}
-    assert trainer.live_tagger().vocabulary.info("folding-bikes")
+    vocabulary = trainer.live_tagger().vocabulary
+    assert (bool(vocabulary.info("folding-bikes")), bool(vocabulary.info("casino"))) == (True, False)
     assert "erased questions" in trainer.command("models", "publish", small_model, exit_code=1)
 
 

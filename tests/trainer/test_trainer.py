@@ -7,9 +7,9 @@ import random
 import pytest
 
 from tagstream.errors import ModelError
-from tagstream.folder import question_ids
+from tagstream.folder import question_ids, read_manifest
 from tagstream_services.store.dataset import read_ids
-from tests.fixtures.trainer import HISTORY, LATER, SMALL_ENCODER, flood, sample, send_sample
+from tests.fixtures.trainer import HISTORY, LATER, flood, sample
 
 
 def trained_ids(trainer):
@@ -109,7 +109,7 @@ def test_a_flood_of_retags_is_rejected_unless_forced(trained):
     trained.site.send_all("decisions", [decision | {"tags": ["casino"]} for decision in HISTORY])
     run = trained.run()
     assert (run.outcome, trained.state.live) == ("rejected", first)
-    assert [(c.slice, c.passed) for c in run.comparisons] == [("older", False)]
+    assert [c.passed for c in run.comparisons if c.slice == "arrivals"] == [False]
     assert trained.run(force=True).outcome == "published"
     assert trained.state.live_version().verdict == "forced"
 
@@ -128,13 +128,25 @@ def test_a_rollback_holds_until_unpin(trained):
 
 
 def test_a_damaged_live_model_fails_the_run_until_it_is_replaced(trained):
-    trained.damage(trained.state.live_version(), "model/encoder/int8.onnx")
+    erased = min(trained_ids(trained))
+    trained.store.update(lambda state: state.erased.append(erased))
+    trained.damage(trained.state.live_version(), "model/encoder/tokenizer.json")
     trained.site.send_all("decisions", LATER)
     with pytest.raises(ModelError, match=r"wrong checksum.*--force"):
         trained.run()
     assert trained.state.runs[-1].outcome == "failed"
     assert trained.run(force=True).outcome == "published"
-    assert trained.live_tagger().encoder.info.name == SMALL_ENCODER
+    assert trained.live_tagger().manifest.preset == "fast"
+    assert erased not in trained_ids(trained)
+
+
+def test_another_preset_or_encoder_replaces_the_encoder_once(trained, model, small_model):
+    assert trained.run({"preset": "default"}).outcome == "published"
+    assert read_manifest(trained.live_folder()).encoder == read_manifest(model).encoder
+    given = {"preset": "default", "encoder": str(small_model)}
+    assert trained.run(given, force=True).outcome == "published"
+    assert read_manifest(trained.live_folder()).encoder == read_manifest(small_model).encoder
+    assert trained.run(given).outcome == trained.run().outcome == "unchanged"
 
 
 def test_a_site_grows_from_nothing(trainer):
@@ -165,5 +177,10 @@ def test_a_model_published_by_hand_is_kept_until_there_is_more_and_guarded_from_
     assert (run.outcome, [c.slice for c in run.comparisons if not c.passed]) == ("rejected", ["seen", "arrivals"])
 
     trainer.site.send_all("decisions", [None] * len(flood()), keys=[spam["id"] for spam in flood()])
-    send_sample(trainer.site)
+    trainer.site.send_all("decisions", HISTORY)
+    trainer.site.send("catalogue", None, key="indoor-training")
     assert trainer.run().outcome == "published"
+    # Its catalogue was never sent to the topic, and absence removes nothing.
+    vocabulary = trainer.live_tagger().vocabulary
+    assert (bool(vocabulary.info("folding-bikes")), bool(vocabulary.info("indoor-training"))) == (True, False)
+    assert trainer.run().outcome == "unchanged"

@@ -33,6 +33,8 @@ def publish(folder: Path, store: str) -> None:
     from tagstream_services.store.store import Store
 
     click.echo(f"published {operations.publish(Store(store), folder)}")
+    if Store(store).state().pinned:
+        click.echo("the pin now holds it, until `tagstream models unpin`")
 
 
 @models.command()

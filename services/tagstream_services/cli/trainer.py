@@ -34,9 +34,7 @@ class Duration(click.ParamType):
 @option("--every", type=Duration(), help="Run as a service, at this interval: 15m, 6h, 1d.")
 @option("--once", is_flag=True, help="Run once, for cron.")
 @option("--force", is_flag=True, help="With --once: train even if nothing changed, and publish whatever the gate says.")
-@option(
-    "--fresh", is_flag=True, help="With --once: take nothing learnt from the live model, and tune its encoder anew."
-)
+@option("--fresh", is_flag=True, help="With --once: refit the ranker too, however little has changed.")
 @option("--accept-shrink", is_flag=True, help="With --once: train although much of the history is gone.")
 @option("--accept-expiry", is_flag=True, help="Train although the broker will expire the history.")
 @options.training

@@ -1,13 +1,12 @@
 """Hot swap: load each version that the store makes live, beside the one that is serving."""
 
-import ctypes
-import gc
 import logging
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from tagstream_services.live.background import Background
+from tagstream_services.live.memory import release_memory
 from tagstream_services.monitoring import metrics
 from tagstream_services.scratch import scratch
 from tagstream_services.store.export import export
@@ -62,20 +61,20 @@ class StoreFollower(Background):
             self.stopping.wait(POLL_SECONDS)
             if self._releases_due:
                 self._releases_due -= 1
-                _release_memory()
+                release_memory()
 
     def _read_state(self) -> None:
         generation = self._store.generation()
         if generation == self._generation:
             return
         state = self._store.state(generation)
+        if self._loaded and not state.live and not self._chosen:
+            raise StoreError(f"the store {self._store.url} no longer has a live model")
         export(state)
         if not self._chosen:
             self._wanted = state.live_version()
         elif not self._loaded:
             self._wanted = state.named(self._chosen)
-        if self._wanted is None and self._loaded:
-            raise StoreError(f"the store {self._store.url} no longer has a live model")
         if self._wanted is None:
             log.info("waiting for the store's first model", extra={"store": self._store.url})
         self._generation = generation
@@ -99,10 +98,3 @@ class StoreFollower(Background):
         if self._problem != (problem := f"{cause} {self._wanted.name if self._wanted else ''}"):
             self._problem = problem
             log.error("cannot follow the store", exc_info=error)
-
-
-def _release_memory() -> None:
-    """Return the old model's pages to the system, which glibc would keep for reuse."""
-    gc.collect()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)

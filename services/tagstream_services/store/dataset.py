@@ -5,20 +5,16 @@ import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
-from tagstream.events import CatalogueEntry, Decision, Event
+from tagstream.events import CatalogueEntry, Decision
 from tagstream_services.store.state import Version
 from tagstream_services.store.store import Store
 
 IDS = "data/ids.json"
 TRAINED = "data/trained.jsonl.gz"
 OLDER = "data/older.jsonl.gz"
-CATALOGUE = "data/catalogue.jsonl.gz"
-
-Record = TypeVar("Record", bound=Event)
 
 
 class Ids(BaseModel):
@@ -26,7 +22,7 @@ class Ids(BaseModel):
 
     trained: set[str] = set()
     held_out: set[str] = set()
-    # Deleted or held out since, but an encoder or ranker taken over from an earlier version learnt from them.
+    # Deleted or held out since, but a ranker taken over from an earlier version learnt from them.
     inherited: set[str] = set()
 
     def history(self) -> set[str]:
@@ -40,10 +36,9 @@ class Ids(BaseModel):
 class Dataset:
     trained: Sequence[Decision]
     older: Sequence[Decision]  # the slice on which its successors are judged
-    catalogue: Sequence[CatalogueEntry]
 
     def write(self, folder: Path) -> None:
-        for path, records in ((TRAINED, self.trained), (OLDER, self.older), (CATALOGUE, self.catalogue)):
+        for path, records in ((TRAINED, self.trained), (OLDER, self.older)):
             with gzip.open(folder / path, "wb", compresslevel=1) as file:
                 file.writelines(record.to_json() + b"\n" for record in records)
 
@@ -57,9 +52,15 @@ def holds(store: Store, version: Version, ids: Iterable[str]) -> bool:
     return bool(ids) and not ids.isdisjoint(read_ids(store, version).all())
 
 
-def read_records(store: Store, version: Version | None, path: str, kind: type[Record]) -> list[Record]:
+def read_records(store: Store, version: Version | None, path: str) -> list[Decision]:
     """A model published by hand comes with none."""
     if version is None or path not in version.files:
         return []
     with gzip.open(io.BytesIO(b"".join(store.read(version, path)))) as lines:
-        return [kind.parse(line) for line in lines]
+        return [Decision.parse(line) for line in lines]
+
+
+def trained_catalogue(store: Store, version: Version | None) -> list[CatalogueEntry]:
+    if version is None:
+        return []
+    return TypeAdapter(list[CatalogueEntry]).validate_json(b"".join(store.read(version, "model/catalogue.json")))

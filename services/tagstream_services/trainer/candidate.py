@@ -1,7 +1,7 @@
 """One training, from its data to its place in the store."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tagstream.errors import TagstreamError
@@ -11,7 +11,7 @@ from tagstream_services.store.dataset import Dataset, Ids, read_ids
 from tagstream_services.store.operations import upload
 from tagstream_services.store.state import Comparison, Recipe, State, Verdict, Version
 from tagstream_services.store.store import Store
-from tagstream_services.trainer.recipe import Request
+from tagstream_services.trainer.recipe import Request, keeps_encoder
 from tagstream_training.vector_cache import VectorCache
 
 
@@ -46,19 +46,28 @@ class Workshop:
 
 class Candidate:
     def __init__(
-        self, shop: Workshop, dataset: Dataset, held_out: set[str], recipe: Recipe, previous: Path | None, warm: bool
+        self,
+        shop: Workshop,
+        dataset: Dataset,
+        catalogue: Sequence[CatalogueEntry],
+        held_out: set[str],
+        recipe: Recipe,
+        live: Version | None,
+        warm: bool,
     ) -> None:
-        """Train one. Only with `warm` may it take over what `previous`, the live model, has learnt."""
+        """Train one. Only with `warm` may it take over what the live model has learnt."""
         from tagstream_training.train import train
 
         self._shop, self._dataset, self._recipe = shop, dataset, recipe
-        live = shop.state.live_version() if previous else None
-        settings = shop.request.settings_for(recipe, live)
+        # With another encoder, nothing that the live model has learnt is of use.
+        source = live if live and keeps_encoder(recipe, live) else None
+        settings = replace(shop.request.settings, **recipe.model_dump() | ({"encoder": None} if source else {}))
+        previous = shop.fetch(source) if source else None
         self.folder = shop.folder / "candidate"
-        manifest = train(dataset.trained, dataset.catalogue, self.folder, settings, previous=previous, warm=warm)
+        manifest = train(dataset.trained, catalogue, self.folder, settings, previous=previous, warm=warm)
         self.version = manifest.version
         trained = {decision.id for decision in dataset.trained}
-        earlier = read_ids(shop.store, live if warm else None)
+        earlier = read_ids(shop.store, source if warm else None)
         self._ids = Ids(trained=trained, held_out=held_out, inherited=(earlier.trained | earlier.inherited) - trained)
 
     def store(self, verdict: Verdict, comparisons: Sequence[Comparison] = (), digest: str | None = None) -> None:

@@ -79,7 +79,7 @@ def _asked_by(authors: Set[str], history: History, store: Store, state: State) -
     for version in state.versions:
         try:
             for path in (TRAINED, OLDER):
-                search(read_records(store, version, path, Decision))
+                search(read_records(store, version, path))
         except ModelError as error:
             log.warning("%s", error)
     if len(found) < len(authors):

@@ -11,7 +11,8 @@ from tagstream.arrays import Array
 from tagstream.events import Decision
 from tagstream.tagger import Tagger
 from tagstream_services.store.state import Comparison
-from tagstream_services.trainer.marking import K, learnt_already, mark
+from tagstream_services.trainer.learnt import text_is_learnt
+from tagstream_services.trainer.marking import K, mark
 from tagstream_training.evaluation import popularity
 from tagstream_training.vector_cache import VectorCache
 
@@ -26,7 +27,7 @@ PROOF_QUESTIONS = 30
 # With fewer in the older slice, other evidence stands in for it.
 MIN_OLDER = 10
 SPREAD_QUESTIONS = 200
-# A flood is this share of the history, new since the live model, on which that model loses this share of its score.
+# A flood is this share of the history, new or retagged, on which the live model loses this share of its score.
 FLOOD_SHARE, FLOOD_LOSS = 0.3, 0.75
 
 Slice = Literal["newest", "older", "seen"]
@@ -72,7 +73,7 @@ class Gate:
         if self.live is None:
             return [compare(name, "popularity", ours.ndcg(), ours.ndcg(popularity(self.candidate)[:K]))]
         theirs = mark(self.live, decisions, self.cache)
-        fair = ~learnt_already(self.live, theirs) if name == "newest" else np.ones(len(ours.truth), bool)
+        fair = ~text_is_learnt(self.live, theirs.vectors) if name == "newest" else np.ones(len(ours.truth), bool)
         return [compare(name, "live", ours.ndcg()[fair], theirs.ndcg()[fair])] if fair.any() else []
 
     def judge_arrivals(self, arrivals: Sequence[Decision], total: int, older: Sequence[Decision]) -> list[Comparison]:

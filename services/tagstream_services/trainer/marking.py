@@ -14,7 +14,6 @@ from tagstream_training.evaluation import ndcg_by_question, true_tags
 from tagstream_training.vector_cache import VectorCache
 
 K = 5
-SAME_TEXT_COSINE = 0.995
 
 
 class Marks(NamedTuple):
@@ -43,10 +42,3 @@ def mark(tagger: Tagger, decisions: Sequence[Decision], cache: VectorCache) -> M
     pairs = zip(questions, vectors.astype(np.float16), strict=True)
     embedded = [Embedded(question, vector, tagger.encoder.fingerprint) for question, vector in pairs]
     return Marks([true_tags(tagger, d) for d in decisions], tagger.tag_embedded(embedded, top_k=K), vectors)
-
-
-def learnt_already(tagger: Tagger, marks: Marks) -> Array:
-    """Which of the questions the model trained on under another id, as after a migration or a repost."""
-    history = tagger.scorer.panel.site.history
-    points = history.reduce(marks.vectors)
-    return np.array([(history.points @ point).max(initial=0) >= SAME_TEXT_COSINE for point in points], bool)

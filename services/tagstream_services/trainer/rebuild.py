@@ -3,16 +3,16 @@
 import logging
 from collections.abc import Set
 
-from tagstream.events import CatalogueEntry, Decision
-from tagstream.tagger import Tagger
+from tagstream.events import Decision
 from tagstream_services.history.decisions import History
 from tagstream_services.history.guards import HistoryError
 from tagstream_services.scratch import scratch
-from tagstream_services.store.dataset import CATALOGUE, OLDER, TRAINED, Dataset, holds, read_ids, read_records
+from tagstream_services.store.dataset import OLDER, TRAINED, Dataset, holds, read_ids, read_records, trained_catalogue
 from tagstream_services.store.state import Version
 from tagstream_services.store.store import Store
 from tagstream_services.trainer.candidate import Candidate, SupersededError, Workshop
 from tagstream_services.trainer.gate import Gate
+from tagstream_services.trainer.learnt import as_learnt
 from tagstream_services.trainer.recipe import Request
 
 log = logging.getLogger(__name__)
@@ -20,12 +20,11 @@ log = logging.getLogger(__name__)
 MIN_FOUND = 0.9
 
 
-def own_decisions(store: Store, version: Version, history: History) -> list[Decision]:
-    """What a version trained on. One published by hand brought only its ids, so the topic stands in."""
-    if TRAINED in version.files:
-        return read_records(store, version, TRAINED, Decision)
-    trained = read_ids(store, version).trained
-    return [decision for decision in history.decisions.entries.values() if decision.id in trained]
+def _own_decisions(shop: Workshop, live: Version, history: History) -> list[Decision]:
+    """What it trained on. A model published by hand brought no text, so the topic's stands in, but not its tags."""
+    if TRAINED in live.files:
+        return read_records(shop.store, live, TRAINED)
+    return as_learnt(shop.load(shop.fetch(live), ()), history.decisions.entries.values())
 
 
 def rebuild_without_erased(store: Store, history: History, request: Request) -> str | None:
@@ -53,7 +52,8 @@ def rebuild_without_deleted(shop: Workshop, history: History) -> str | None:
         return None
     log.info("rebuilding %s without the deleted questions", live.name)
     candidate, data = _rebuild(shop, live, history, deleted, True)
-    models = [shop.load(folder, data.catalogue) for folder in (candidate.folder, shop.fetch(live))]
+    catalogue = trained_catalogue(shop.store, live)
+    models = [shop.load(folder, catalogue) for folder in (candidate.folder, shop.fetch(live))]
     comparisons = Gate(models[0], models[1], shop.cache).judge("older", data.older)
     if not all(comparison.passed for comparison in comparisons):
         return None
@@ -62,17 +62,14 @@ def rebuild_without_deleted(shop: Workshop, history: History) -> str | None:
 
 
 def _rebuild(shop: Workshop, live: Version, history: History, gone: Set[str], warm: bool) -> tuple[Candidate, Dataset]:
-    store, ids, previous = shop.store, read_ids(shop.store, live), shop.fetch(live)
-    trained = [decision for decision in own_decisions(store, live, history) if decision.id not in gone]
+    store, ids = shop.store, read_ids(shop.store, live)
+    trained = [decision for decision in _own_decisions(shop, live, history) if decision.id not in gone]
     if len(trained) < MIN_FOUND * len(ids.trained - gone):
         raise HistoryError(
             f"the live version {live.name} holds erased questions and cannot be rebuilt: it was published by hand, and "
             f"the topic has {len(trained):,} of its {len(ids.trained):,} questions. Send its history with `tagstream "
             "send --to decisions`, or replace it with `tagstream trainer --once --fresh --force`"
         )
-    catalogue = read_records(store, live, CATALOGUE, CatalogueEntry)
-    if CATALOGUE not in live.files:
-        catalogue = list(Tagger(previous, device="cpu").trained_catalogue)
-    older = [decision for decision in read_records(store, live, OLDER, Decision) if decision.id not in gone]
-    data = Dataset(trained, older, catalogue)
-    return Candidate(shop, data, ids.held_out - gone, live.recipe, previous, warm), data
+    older = [decision for decision in read_records(store, live, OLDER) if decision.id not in gone]
+    data = Dataset(trained, older)
+    return Candidate(shop, data, trained_catalogue(store, live), ids.held_out - gone, live.recipe, live, warm), data

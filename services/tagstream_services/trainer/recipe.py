@@ -1,7 +1,7 @@
-"""What the operator asked of the trainer, and the settings that a training gets from it."""
+"""What the operator asked of the trainer, and the recipe that a training gets from it."""
 
 from collections.abc import Set
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from tagstream_services.store.state import Recipe, Version
 from tagstream_training.settings import Settings
@@ -23,14 +23,7 @@ class Request:
             return Recipe(**asked)
         return live.recipe.model_copy(update={name: value for name, value in asked.items() if name in self.given})
 
-    def settings_for(self, recipe: Recipe, previous: Version | None) -> Settings:
-        """An `--encoder` that stays on a service's command line asks for a new encoder only the first time."""
-        kept = previous is not None and (
-            "encoder" not in self.given
-            or (
-                recipe.preset == previous.recipe.preset
-                and recipe.encoder in (previous.recipe.encoder, previous.encoder)
-            )
-        )
-        settings = replace(self.settings, **recipe.model_dump())
-        return replace(settings, encoder=None) if kept else settings
+
+def keeps_encoder(recipe: Recipe, live: Version) -> bool:
+    """Another preset or encoder asks for a new one. Left on a service's command line, it does so only once."""
+    return recipe.preset == live.recipe.preset and recipe.encoder in (live.recipe.encoder, live.encoder)

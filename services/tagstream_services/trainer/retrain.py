@@ -3,7 +3,6 @@
 import hashlib
 import logging
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from tagstream.catalogue import Catalogue
 from tagstream.errors import ModelError
@@ -11,11 +10,12 @@ from tagstream.events import CatalogueEntry, Decision
 from tagstream_services.history.catalogue import overlay
 from tagstream_services.history.decisions import History
 from tagstream_services.history.guards import check_size
-from tagstream_services.store.dataset import OLDER, Dataset, Ids, read_ids, read_records
+from tagstream_services.store.dataset import OLDER, Dataset, Ids, read_ids, read_records, trained_catalogue
 from tagstream_services.store.state import Comparison, Recipe, Run, Version
 from tagstream_services.trainer.candidate import Candidate, Workshop
 from tagstream_services.trainer.gate import MIN_OLDER, Gate, spread
-from tagstream_services.trainer.rebuild import own_decisions, rebuild_without_deleted
+from tagstream_services.trainer.learnt import as_learnt, retagged
+from tagstream_services.trainer.rebuild import rebuild_without_deleted
 from tagstream_services.trainer.slices import Slices, split
 from tagstream_training.corpus import usable_decisions
 
@@ -24,14 +24,14 @@ log = logging.getLogger(__name__)
 
 def retrain(shop: Workshop, history: History) -> Run:
     state, request = shop.state, shop.request
-    live = state.live_version()
     if state.pinned:
         return Run(outcome="pinned", message=f"{state.live} is pinned: `tagstream models unpin` resumes training")
     tagged = {d.id: _for_training(d) for d in history.decisions.entries.values() if d.tags}
-    catalogue, _ = overlay((), history.catalogue)
-    recipe = request.recipe(live)
+    recipe = request.recipe(state.live_version())
+    live, ids, previous_older = _usable(shop, state.live_version())
+    # As the workers see it: a tag blocked in a model that was published by hand stays blocked.
+    catalogue, _ = overlay(trained_catalogue(shop.store, live), history.catalogue)
     digest = _digest(tagged.values(), catalogue, recipe)
-    live, ids, previous_older = _usable(shop, live)
     if not request.accept_shrink:
         known = ids.history() - set(state.erased)
         check_size(known, history.decisions.entries.keys(), by_hand=live is not None and live.verdict == "manual")
@@ -42,12 +42,11 @@ def retrain(shop: Workshop, history: History) -> Run:
     decisions = [tagged[decision.id] for decision in usable_decisions(tagged.values())]
     slices = split(decisions, Catalogue(catalogue), ids, previous_older)
     log.info("training on %d decisions, with %d held out for the gate", len(slices.trained), len(slices.held_out))
-    previous: Path | None = shop.fetch(live) if live else None
-    dataset = Dataset(slices.trained, slices.kept, catalogue)
-    candidate = Candidate(shop, dataset, slices.held_out, recipe, previous, warm=not request.fresh)
+    dataset = Dataset(slices.trained, slices.kept)
+    candidate = Candidate(shop, dataset, catalogue, slices.held_out, recipe, live, warm=not request.fresh)
 
-    rival = shop.load(previous, catalogue) if previous else None
-    comparisons = _judge(Gate(shop.load(candidate.folder, catalogue), rival, shop.cache), slices, shop, history)
+    rival = shop.load(shop.fetch(live), catalogue) if live else None
+    comparisons = _judge(Gate(shop.load(candidate.folder, catalogue), rival, shop.cache), slices)
     passed = all(comparison.passed for comparison in comparisons)
     candidate.store("accepted" if passed else "forced" if request.force else "rejected", comparisons, digest)
     run = Run(outcome="published", message=f"published {candidate.version}", version=candidate.version)
@@ -65,7 +64,7 @@ def _usable(shop: Workshop, live: Version | None) -> tuple[Version | None, Ids, 
     try:
         if live and shop.request.force:
             shop.store.verify(live)
-        return live, read_ids(shop.store, live), read_records(shop.store, live, OLDER, Decision)
+        return live, read_ids(shop.store, live), read_records(shop.store, live, OLDER)
     except ModelError as error:
         if not shop.request.force:
             raise
@@ -90,19 +89,20 @@ def _why_not(shop: Workshop, history: History, ids: Ids, recipe: Recipe, digest:
     return ""
 
 
-def _judge(gate: Gate, slices: Slices, shop: Workshop, history: History) -> list[Comparison]:
+def _judge(gate: Gate, slices: Slices) -> list[Comparison]:
     comparisons = gate.judge("newest", slices.newest) + gate.judge("older", slices.older)
-    live = shop.state.live_version()
-    if live and gate.live and len(slices.older) < MIN_OLDER:
-        trained = {decision.id for decision in slices.trained}
-        both = [decision for decision in own_decisions(shop.store, live, history) if decision.id in trained]
-        comparisons += gate.judge("seen", spread(both))
-    return comparisons + gate.judge_arrivals(slices.arrivals, len(slices.trained) + len(slices.held_out), slices.older)
+    if gate.live is None:
+        return comparisons
+    if len(slices.older) < MIN_OLDER:
+        comparisons += gate.judge("seen", spread(as_learnt(gate.live, slices.trained)))
+    arrivals = slices.arrivals + retagged(gate.live, slices.trained)
+    return comparisons + gate.judge_arrivals(arrivals, len(slices.trained) + len(slices.held_out), slices.older)
 
 
 def _for_training(decision: Decision) -> Decision:
-    """Without the fields that only steer a suggestion: they would be stored, and would count as a change."""
-    return decision.model_copy(update={"context": None, "revision": None, "allowed_tags": None, "top_k": None})
+    """Without the fields that only steer or report a suggestion: they would be stored, and would count as a change."""
+    unused = dict.fromkeys(("context", "revision", "allowed_tags", "top_k", "model_version"))
+    return decision.model_copy(update=unused | {"suggested_tags": []})
 
 
 def _digest(decisions: Iterable[Decision], catalogue: Sequence[CatalogueEntry], recipe: Recipe) -> str:

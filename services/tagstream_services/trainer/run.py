@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from tagstream.catalogue import Catalogue
 from tagstream.errors import ModelError
@@ -16,7 +16,7 @@ from tagstream_services.kafka.dead_letters import dead_letter
 from tagstream_services.kafka.sending import Sender
 from tagstream_services.monitoring.logs import describe_error
 from tagstream_services.scratch import scratch
-from tagstream_services.store.dataset import read_ids
+from tagstream_services.store.dataset import read_ids, trained_catalogue
 from tagstream_services.store.objects import StoreError
 from tagstream_services.store.state import Run, State
 from tagstream_services.store.store import Store
@@ -41,10 +41,12 @@ def run_once(cluster: Cluster, store: Store, request: Request) -> Run:
         erase(cluster, store, history, request)
         # Erasure waits for no guard. A fresh candidate may make it needless, though, or be the only way to it.
         if not request.fresh:
-            rebuild_without_erased(store, history, request)
+            with suppress(ModelError) if request.force else _explaining_damage(store):
+                rebuild_without_erased(store, history, request)
         if not request.accept_expiry:
             asyncio.run(check_retention(cluster))
-        run = learn(store, history, request, started)
+        with _explaining_damage(store):
+            run = _learn(store, history, request, started)
         rebuild_without_erased(store, history, request)
         return run
     except Exception as error:
@@ -53,7 +55,17 @@ def run_once(cluster: Cluster, store: Store, request: Request) -> Run:
         raise
 
 
-def learn(store: Store, history: History, request: Request, started: float) -> Run:
+@contextmanager
+def _explaining_damage(store: Store) -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        if (live := store.state().live) and live in str(error):
+            raise ModelError(f"{error}. Use `tagstream models rollback`, or `trainer --once --force`") from None
+        raise
+
+
+def _learn(store: Store, history: History, request: Request, started: float) -> Run:
     with scratch() as folder:
         shop = Workshop(store, store.state(), request, folder)
         try:
@@ -61,10 +73,6 @@ def learn(store: Store, history: History, request: Request, started: float) -> R
             run = retrain(shop, history)
         except SupersededError as error:
             run = Run(outcome="superseded", message=str(error))
-        except ModelError as error:
-            if shop.state.live and shop.state.live in str(error):
-                raise ModelError(f"{error}. Use `tagstream models rollback`, or `trainer --once --force`") from None
-            raise
     run.seconds, run.decisions = time.monotonic() - started, len(history.decisions.entries)
     _record(store, run)
     return run
@@ -75,16 +83,16 @@ def _record(store: Store, run: Run) -> None:
 
 
 def _report_quality(shop: Workshop, history: History) -> None:
+    live, decisions = shop.state.live_version(), history.decisions.entries.values()
     entries, _ = overlay((), history.catalogue)
-    catalogue, decisions = Catalogue(entries), history.decisions.entries.values()
-    outcomes = quality.count_outcomes(decisions, catalogue)
     applied = {}
     # A damaged live model is for the retrain to report, or to replace.
     with suppress(ModelError):
-        live = shop.state.live_version()
+        entries, _ = overlay(trained_catalogue(shop.store, live), history.catalogue)
         if live and (withheld := quality.withheld_since(decisions, read_ids(shop.store, live))):
             right = mark(shop.load(shop.fetch(live), entries), withheld, shop.cache).applied()
             applied[live.name] = len(right), sum(right)
+    outcomes = quality.count_outcomes(decisions, Catalogue(entries))
 
     def report(state: State) -> None:
         state.quality = quality.merge(state.quality, outcomes, applied, [version.name for version in state.versions])

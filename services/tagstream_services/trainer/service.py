@@ -7,7 +7,9 @@ from contextlib import suppress
 from types import FrameType
 from typing import NoReturn
 
+from tagstream.errors import DeviceError
 from tagstream_services.kafka.cluster import Cluster
+from tagstream_services.live.memory import release_memory
 from tagstream_services.monitoring import metrics
 from tagstream_services.monitoring.health import Health
 from tagstream_services.monitoring.server import Monitoring, monitored
@@ -39,11 +41,14 @@ def train_every(interval: float, cluster: Cluster, store: Store, request: Reques
             try:
                 _run(cluster, store, request)
                 pause = RETRY_SECONDS
+            except (ModuleNotFoundError, DeviceError):
+                raise  # No later run would mend an installation.
             except Exception as error:  # The live model is untouched, and the next run may succeed.
                 log.exception("the run failed")
                 metrics.ERRORS.labels("trainer", type(error).__name__).inc()
                 due = time.monotonic() + min(interval, pause)
                 pause = min(interval, 2 * pause)
+            release_memory()
             time.sleep(max(0, due - time.monotonic()))
 
 

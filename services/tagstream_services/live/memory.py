@@ -1,0 +1,11 @@
+"""A long-lived process's memory, after it has let go of a model."""
+
+import ctypes
+import gc
+
+
+def release_memory() -> None:
+    """Return freed pages to the system, which glibc would keep for reuse."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

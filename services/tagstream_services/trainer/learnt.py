@@ -1,0 +1,43 @@
+"""What a model remembers of the questions that it trained on."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from tagstream.arrays import Array, Sparse
+from tagstream.events import Decision
+from tagstream.tagger import Tagger
+from tagstream_training.evaluation import true_tags
+
+SAME_TEXT_COSINE = 0.995
+BLOCK = 64
+
+
+def as_learnt(tagger: Tagger, decisions: Iterable[Decision]) -> list[Decision]:
+    """Those that the model trained on, with the tags that they had then."""
+    history, tags = tagger.scorer.panel.site.history, tagger.vocabulary.tags
+    rows = {raw.decode(): row for row, raw in enumerate(history.ids.tolist())}
+
+    def names(cells: Sparse, row: int) -> list[str]:
+        return [tags[column].name for column in cells.indices[cells.indptr[row] : cells.indptr[row + 1]]]
+
+    def then(row: int) -> dict[str, list[str]]:
+        given, applied, rejected = (names(c, row) for c in (history.labels, history.unreviewed, history.rejected))
+        return {"tags": given + applied, "auto_tags": applied, "rejected_tags": rejected}
+
+    return [decision.model_copy(update=then(rows[decision.id])) for decision in decisions if decision.id in rows]
+
+
+def retagged(tagger: Tagger, decisions: Iterable[Decision]) -> list[Decision]:
+    """Those that the model trained on with other tags."""
+    now = {decision.id: decision for decision in decisions}
+    pairs = ((now[then.id], then) for then in as_learnt(tagger, now.values()))
+    return [decision for decision, then in pairs if true_tags(tagger, decision) != true_tags(tagger, then)]
+
+
+def text_is_learnt(tagger: Tagger, vectors: Array) -> Array:
+    """Which questions the model trained on, perhaps under another id, as after a migration or a repost."""
+    history = tagger.scorer.panel.site.history
+    blocks = np.array_split(history.reduce(vectors), len(vectors) // BLOCK + 1)
+    nearest = np.concatenate([(block @ history.points.T).max(1, initial=0) for block in blocks])
+    return np.asarray(nearest >= SAME_TEXT_COSINE)
