@@ -20,6 +20,7 @@ SETTINGS = {
     "group.initial.rebalance.delay.ms": 0,
     "log.cleaner.dedupe.buffer.size": 8 << 20,
     "log.cleaner.backoff.ms": 1000,
+    "log.segment.delete.delay.ms": 1000,
     "log.index.size.max.bytes": 1 << 20,
     "num.io.threads": 2,
     "num.network.threads": 1,

@@ -8,7 +8,7 @@ import threading
 from tests.faults.records import CODECS, LARGEST, bad_records, padded, question, questions
 
 QUESTIONS_A_SECOND = 4
-BURST = 40
+BURST = 200
 
 
 class Load:

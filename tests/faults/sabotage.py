@@ -54,6 +54,21 @@ def inference_hangs():
     _on_poison(lambda poisoned: poisoned and threading.Event().wait())
 
 
+def loading_never_ends():
+    from tagstream import Question
+    from tagstream.encoder import Encoder
+
+    real = Encoder.from_model
+
+    def load(*arguments, **options):
+        encoder = real(*arguments, **options)
+        print("loading", file=sys.stderr)
+        while True:
+            encoder.embed([Question(title="Is it done yet?")])
+
+    Encoder.from_model = load
+
+
 def consumer_stalls():
     """As aiokafka's fetcher has been seen to: it stays in the group, and asks the broker for nothing."""
     from aiokafka.consumer.fetcher import Fetcher

@@ -30,8 +30,8 @@ def own_broker(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def store(model, tmp_path_factory):
-    return store_of_two(model, tmp_path_factory.mktemp("chaos-store"))
+def store(light_model, tmp_path_factory):
+    return store_of_two(light_model, tmp_path_factory.mktemp("chaos-store"))
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def endure(world, seed, rounds):
             with condition(world):
                 load.send_oddities(f"round-{number}")
                 load.burst()
-                time.sleep(world.random.uniform(0, 0.5))
+                time.sleep(world.random.uniform(0, 0.15))
                 blow(world)
         world.wait_ready()
     # Judged only once the workers say that they have finished, so a missing answer is lost and not late.
@@ -61,6 +61,8 @@ def endure(world, seed, rounds):
         assert worker.get("/healthz")[0] == 200
         world.dismiss(worker, signal.SIGTERM)
     judge(world.site, load)
+    # Each partition left would slow the broker's later restarts.
+    world.site.delete_topics()
 
 
 def judge(site, load):

@@ -133,13 +133,13 @@ def grant(site, user, kinds=(ResourceType.TOPIC, ResourceType.GROUP)):
         done.result()
 
 
-def test_the_documented_acls_are_enough_for_every_service(site, through, start, model, tmp_path):
+def test_the_documented_acls_are_enough_for_every_service(site, through, start, light_model, tmp_path):
     def secured(name, *options):
         grant(site, name)
         return start(name, *options, "--log-level", "debug", *through("SASL", as_user(name)))
 
-    services = [secured(name, "--model", model) for name in ("embedder", "tagger")]
-    services.append(secured("api", "--model", model, "--port", 0))
+    services = [secured(name, "--model", light_model) for name in ("embedder", "tagger")]
+    services.append(secured("api", "--model", light_model, "--port", 0))
     site.send_all("questions", [question("good"), question("bad", top_k=0)])
     site.send("vectors", b"junk", "junk")
     site.send("decisions", b"junk", "junk")
@@ -157,8 +157,8 @@ def test_the_documented_acls_are_enough_for_every_service(site, through, start, 
     assert site.backlog("questions", "embedder") == site.backlog("vectors", "tagger") == 0
 
 
-def test_a_worker_that_may_not_join_its_group_exits_and_says_so(site, through, start, model):
+def test_a_worker_that_may_not_join_its_group_exits_and_says_so(site, through, start, light_model):
     grant(site, "embedder", [ResourceType.TOPIC])
-    embedder = start("embedder", "--model", model, *through("SASL", as_user("embedder")))
+    embedder = start("embedder", "--model", light_model, *through("SASL", as_user("embedder")))
     assert embedder.process.wait(120) == 1
     assert f"GroupAuthorizationFailedError: {site.cluster.group('embedder')}" in embedder.log

@@ -14,8 +14,8 @@ HANDLED = "tagstream_records_total"
 
 
 @pytest.fixture
-def worker(start, model, site):
-    return lambda name, *options, **how: start(name, "--model", model, *site.options, *options, **how)
+def worker(start, light_model, site):
+    return lambda name, *options, **how: start(name, "--model", light_model, *site.options, *options, **how)
 
 
 def send_vectors(site, prefix, count):
@@ -25,15 +25,22 @@ def send_vectors(site, prefix, count):
 
 
 def test_sigterm_drains_so_that_nothing_is_repeated(site, worker):
-    site.send_all("questions", questions("q", 600))
-    first = worker("embedder", "--batch-size", 16)
+    site.send_all("questions", questions("q", 10_000))
+    first = worker("embedder", "--batch-size", 4)
     first.wait_for(lambda: first.metric(HANDLED) > 0)
     assert first.metric("tagstream_lag_records") > 0
     assert first.stop() == 0
     delivered = len(site.read("vectors"))
-    assert 0 < delivered < 600
-    assert site.backlog("questions", "embedder") == 600 - delivered
+    assert 0 < delivered < 10_000
+    assert site.backlog("questions", "embedder") == 10_000 - delivered
     assert not site.members("embedder")
+
+
+def test_sigterm_while_a_model_loads_is_a_clean_exit(site, start, model, tmp_path):
+    assert run("models", "publish", model, "--store", tmp_path).exit_code == 0
+    embedder = start("embedder", "--store", tmp_path, *site.options, **sabotaged("loading_never_ends"))
+    embedder.wait_for(lambda: "loading\n" in embedder.log)
+    assert embedder.stop() == 0
 
 
 def test_two_taggers_share_a_topic_and_one_resumes_within_20_seconds_of_the_others_death(site, worker):

@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, AsyncExitStack, suppress
+from typing import NoReturn
 
 import uvloop
 
@@ -38,7 +39,7 @@ def run_worker(
     monitoring: Monitoring,
     model: AbstractContextManager[LiveModel[Model]],
     stage: Callable[[Model, Batch], None],
-) -> None:
+) -> NoReturn:
     for number in SIGNALS:
         signal.signal(number, lambda *_: sys.exit(0))
     progress = Progress(route.service, cluster.topic(route.input_topic), route.stall_seconds)
@@ -65,13 +66,15 @@ def run_worker(
 
     # The libraries' objects live for ever. Frozen, they are not walked at every full collection.
     gc.freeze()
-    with monitored(route.service, monitoring, progress.health), model as live:
+    with suppress(SystemExit), monitored(route.service, monitoring, progress.health), model as live:
         try:
             uvloop.run(until_signalled(live))
         except TagstreamError as error:
             log.critical("exiting", exc_info=error.__cause__ or error)
             raise
     log.info("stopped")
+    # A thread may still be loading a model, and inside ONNX Runtime it would abort an ordinary exit.
+    os._exit(0)
 
 
 async def _connect(cluster: Cluster, route: Route, stack: AsyncExitStack) -> Sender:
