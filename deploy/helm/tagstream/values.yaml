@@ -1,0 +1,121 @@
+# One release serves one site. See docs/deploying.md.
+
+# No image is published: build them from deploy/ and push them to your registry.
+images:
+  serve: tagstream-serve
+  cuda: tagstream-cuda
+  train: tagstream-train
+  # The chart's appVersion by default.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+kafka:
+  # KEDA runs in another namespace, so it needs whole names: kafka.NAMESPACE.svc:9092.
+  brokers: kafka:9092
+  topicPrefix: tagstream.
+  tls:
+    enabled: false
+    # A Secret with ca.crt. The system's authorities by default.
+    caSecret: ""
+    # A Secret with tls.crt and tls.key, for mutual TLS.
+    clientSecret: ""
+  sasl:
+    # PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER.
+    mechanism: ""
+    # A Secret with username and password. For OAUTHBEARER they are the client's id and secret, beside tokenUrl.
+    secret: ""
+    # Without TLS, SASL is refused unless this is set.
+    allowPlaintext: false
+
+store:
+  # s3://BUCKET/PREFIX. Without it the store is a volume, which every node must be able to mount.
+  url: ""
+  existingClaim: ""
+  size: 20Gi
+  storageClass: ""
+
+# For every container, such as AWS_REGION or TAGSTREAM_LOG_LEVEL. Each service has its own `env` and `envSecrets` too.
+env: {}
+# Secrets whose keys become variables, such as AWS_ACCESS_KEY_ID.
+envSecrets: []
+
+serviceAccount:
+  # For a cloud's workload identity.
+  annotations: {}
+
+# A service with `gpus` gets the CUDA image, and does not start without a GPU.
+# It runs a thread for each CPU that it requests.
+embedder:
+  replicas: 1
+  gpus: 0
+  resources:
+    requests: {cpu: 1, memory: 1Gi}
+    limits: {memory: 2Gi}
+  # Needs KEDA. Replicas beyond the topic's partitions would be idle.
+  autoscaling: {enabled: false, minReplicas: 1, maxReplicas: 6, lagThreshold: 500}
+  env: {}
+  envSecrets: []
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+tagger:
+  replicas: 1
+  gpus: 0
+  resources:
+    requests: {cpu: 1, memory: 2Gi}
+    limits: {memory: 4Gi}
+  autoscaling: {enabled: false, minReplicas: 1, maxReplicas: 6, lagThreshold: 500}
+  env: {}
+  envSecrets: []
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+api:
+  enabled: true
+  # A Secret with the key `token`, which callers send as a bearer token.
+  tokenSecret: tagstream-api
+  # Serve whoever can reach the Service, with no token.
+  allowAnonymous: false
+  replicas: 1
+  gpus: 0
+  resources:
+    requests: {cpu: 1, memory: 2Gi}
+    limits: {memory: 4Gi}
+  env: {}
+  envSecrets: []
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+trainer:
+  enabled: true
+  schedule: "17 */6 * * *"
+  # A run that hangs would hold back every later one.
+  deadlineSeconds: 43200
+  # Needs an image built with GPU=1.
+  gpus: 0
+  resources:
+    requests: {cpu: 2, memory: 6Gi}
+    limits: {memory: 12Gi}
+  # Keeps the encoder and the history's vectors between runs. With no size, each run embeds everything again.
+  cache: {size: 10Gi, storageClass: ""}
+  env: {}
+  envSecrets: []
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+monitoring:
+  # These two need the Prometheus Operator.
+  serviceMonitor: false
+  # The rules and the dashboard cover every site: turn them on in one release only.
+  rules: false
+  # A ConfigMap that Grafana's sidecar finds.
+  dashboard: false
+  # Those that your Prometheus selects monitors and rules by.
+  labels: {}
+  # The `site` label of the metrics: NAMESPACE/RELEASE by default.
+  site: ""

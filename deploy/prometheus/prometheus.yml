@@ -1,0 +1,20 @@
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+
+rule_files: [alerts.yml]
+
+# The dashboard and the alerts group by `job` and `site`. DNS finds every container of a scaled service.
+scrape_configs:
+  - job_name: tagstream-embedder
+    dns_sd_configs: [{names: [embedder], type: A, port: 9400}]
+    relabel_configs: &site [{target_label: site, replacement: tagstream}]
+  - job_name: tagstream-tagger
+    dns_sd_configs: [{names: [tagger], type: A, port: 9400}]
+    relabel_configs: *site
+  - job_name: tagstream-api
+    dns_sd_configs: [{names: [api], type: A, port: 9400}]
+    relabel_configs: *site
+  - job_name: tagstream-trainer
+    dns_sd_configs: [{names: [trainer], type: A, port: 9400}]
+    relabel_configs: *site
