@@ -1,0 +1,164 @@
+import copy
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.fixtures.browser import MARKUP, PHONE, overflows
+
+TITLE = "Why does my back tube keep going flat?"
+LONG = "w" * 200
+
+
+def settled(page):
+    expect(page.locator("#answer")).to_have_attribute("aria-busy", "false")
+
+
+def ask(page, api, title=TITLE):
+    page.goto(api.url)
+    page.get_by_label("Title").fill(title)
+    settled(page)
+
+
+def shown(page):
+    rows = page.locator("#suggestions li")
+    return list(zip(rows.locator(".name").all_inner_texts(), rows.locator(".score").all_inner_texts(), strict=True))
+
+
+def assert_shows(page, tagger, **question):
+    settled(page)
+    tags = tagger.tag({"title": TITLE, "top_k": 6} | question).tags
+    assert [name for name, _ in shown(page)] == [tag.name for tag in tags]
+    percents = [int(score.strip("<>%")) for _, score in shown(page)]
+    assert percents == pytest.approx([100 * tag.score for tag in tags], abs=1)
+
+
+def test_typing_shows_the_models_tags_and_reasons(page, api, tagger):
+    page.goto(api.url)
+    expect(page.locator("#empty")).to_contain_text("Type a question")
+    expect(page.locator("#model")).to_contain_text(tagger.version)
+    page.keyboard.type(TITLE, delay=10)
+    assert_shows(page, tagger)
+
+    best, row = tagger.tag(TITLE, explain=True).tags[0], page.locator("#suggestions li").first
+    assert row.locator("mark").all_inner_texts() == best.reasons.words
+    assert row.locator(".facet").inner_text() == f"facet {best.reasons.facet}"
+    assert ("auto-apply" in row.inner_text()) == best.auto_apply
+    assert "flat" in " ".join(page.locator(".title mark").all_inner_texts())
+    assert page.locator(".title .mirror").text_content() == TITLE + " "
+    assert "like questions" not in row.inner_text()
+    assert all(url.startswith(f"{api.url}/") for url in page.requested)
+
+
+def test_accepting_and_rejecting_change_the_rest(page, api, tagger):
+    ask(page, api)
+    (first, _), (second, _), *_ = before = shown(page)
+    page.get_by_role("button", name=f"Accept {first}", exact=True).click()
+    assert_shows(page, tagger, tags=[first])
+    assert any(re.match("[▲▼]", text) for text in page.locator(".change").all_inner_texts())
+    page.get_by_role("button", name=f"Reject {second}", exact=True).click()
+    assert_shows(page, tagger, tags=[first], rejected_tags=[second])
+    page.get_by_role("button", name=f"Restore {second}").click()
+    page.get_by_role("button", name=f"Remove {first}").click()
+    settled(page)
+    assert shown(page) == before
+    page.get_by_role("button", name="Clear").click()
+    expect(page.locator("#empty")).to_be_visible()
+
+
+def test_the_keyboard_is_enough(page, api, tagger):
+    ask(page, api)
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Body")).to_be_focused()
+    page.keyboard.press("Tab")
+    page.keyboard.type("tyres\n")
+    expect(page.locator("#given")).to_have_text("tires")
+    assert_shows(page, tagger, tags=["tires"])
+
+    second = shown(page)[1][0]
+    for key in ("Tab", "ArrowDown", "r"):
+        page.keyboard.press(key)
+    assert_shows(page, tagger, tags=["tires"], rejected_tags=[second])
+    expect(page.locator("#suggestions .name").nth(1)).to_be_focused()
+    first = shown(page)[0][0]
+    for key in ("ArrowUp", "a"):
+        page.keyboard.press(key)
+    assert_shows(page, tagger, tags=["tires", first], rejected_tags=[second])
+
+
+def test_the_graph_can_be_walked(page, api):
+    ask(page, api)
+    expect(page.locator(".centre")).to_have_text("punctures")
+    page.get_by_label("Parents").get_by_role("button", name="tires").click()
+    expect(page.locator(".centre")).to_have_text("tires")
+    expect(page.locator(".centre")).to_be_focused()
+    expect(page.get_by_label("Parents")).to_contain_text("wheels")
+    expect(page.get_by_label("Children")).to_contain_text("tubeless")
+    expect(page.locator("#graph")).to_contain_text("Also known as tyres")
+
+
+@pytest.mark.parametrize("size", [PHONE, {"width": 1280, "height": 800}], ids=["phone", "desktop"])
+def test_markup_stays_text_and_long_names_fit(page, serve, tagger, size):
+    entries = [
+        {"name": MARKUP, "synonyms": ["punctures", "<b>old</b>"], "parents": [LONG], "description": "&lt;u&gt;flats"},
+        {"name": LONG},
+        *({"name": f"<i>{n}</i>", "parents": [MARKUP]} for n in range(6)),
+    ]
+    page.set_viewport_size(size)
+    ask(page, serve(tagger.with_catalogue(entries)), f"{TITLE} {MARKUP}")
+    page.get_by_label("Body").fill(f"{MARKUP} {LONG}")
+    settled(page)
+    page.locator("#suggestions").get_by_role("button", name=MARKUP, exact=True).click()
+    expect(page.locator(".centre")).to_have_text(MARKUP)
+    page.get_by_role("button", name="3 more").click()
+    expect(page.get_by_label("Children").get_by_role("button")).to_have_count(6)
+    assert "<u>flats Also known as <b>old</b>" in page.locator("#graph").inner_text()
+    assert not overflows(page)
+
+    page.get_by_role("button", name=f"Accept {MARKUP}").click()
+    page.get_by_placeholder("Add a tag").fill("w" * 9)
+    page.locator("#matches").get_by_role("button", name=LONG).click()
+    settled(page)
+    page.get_by_text("The request and its answer").click()
+    assert page.locator("#given .name").all_inner_texts() == [MARKUP, LONG]
+    assert page.locator("img, u").count() == 0
+    assert page.title() == "tagstream playground"
+    assert not overflows(page)
+
+
+def test_it_asks_for_the_token(page, serve, tagger):
+    page.goto(serve(tagger, token="right").url)
+    token = page.get_by_label("This server needs its token")
+    expect(token).to_be_focused()
+    page.keyboard.type("wrong\n")
+    expect(page.get_by_role("alert")).to_have_text("That token was refused.")
+    page.keyboard.type("right\n")
+    page.keyboard.insert_text(TITLE)
+    assert_shows(page, tagger)
+    expect(token).to_be_hidden()
+    assert not any("right" in url for url in page.requested)
+
+
+def test_it_waits_for_a_model_and_follows_a_swap(page, serve, tagger):
+    api = serve(None)
+    page.goto(api.url)
+    page.get_by_label("Title").fill(TITLE)
+    expect(page.get_by_role("alert")).to_contain_text("no model is loaded yet")
+    api.live.swap(tagger, tagger.version)
+    assert_shows(page, tagger)
+    expect(page.locator("#problem")).to_be_hidden()
+
+    newer = copy.copy(tagger)
+    newer.version, newer.manifest = "newer", tagger.manifest.model_copy(update={"version": "newer"})
+    api.live.swap(newer, newer.version)
+    page.keyboard.type("?")
+    expect(page.locator("#model")).to_contain_text("model newer")
+
+
+def test_a_browser_lets_only_a_listed_site_call(page, api, serve, tagger):
+    call = """url => fetch(url + '/v1/suggest', {method: 'POST', headers: {'Content-Type': 'application/json'},
+        body: '{}'}).then(response => response.status, () => 'blocked')"""
+    # Any page of another origin will do for the site's.
+    page.goto(f"{api.url}/healthz")
+    assert page.evaluate(call, serve(tagger, origins=(api.url,)).url) == 200
+    assert page.evaluate(call, serve(tagger).url) == "blocked"
