@@ -8,6 +8,9 @@ pytest_plugins = [
     "tests.fixtures.services",
     "tests.fixtures.kafka",
     "tests.fixtures.s3",
+    "tests.fixtures.api",
+    "tests.fixtures.browser",
+    "tests.fixtures.trainer",
 ]
 
 
