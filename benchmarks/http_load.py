@@ -89,7 +89,7 @@ async def _measure(model, server, records, seconds):
         return figures
 
 
-def measure(model: Path, site: Path, seconds: float = 7) -> dict[str, float]:
+def measure(model: Path, site: Path, seconds: float = 6) -> dict[str, float]:
     """`ratio` is HTTP with 64 clients against `tagstream tag`, per CPU-second. Each of five runs lasts `seconds`."""
     records = [question.to_json() for question in untagged(read_questions([site / "test.jsonl.gz"]))]
     with tempfile.TemporaryDirectory() as folder, starting(Path(folder)) as start:

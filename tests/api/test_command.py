@@ -11,11 +11,24 @@ from click.testing import CliRunner
 
 from tagstream_services.cli import main
 from tests.fixtures.api import client_of, sample_questions, url_of
-from tests.fixtures.services import TAGSTREAM, starting
+from tests.fixtures.services import TAGSTREAM, run, starting
 
 TOKEN = "a-token-for-tests"
 SIGNED = {"Authorization": f"Bearer {TOKEN}"}
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth"
+ENDLESS_LOADING = """
+import sys
+from tagstream.tagger import Tagger
+from tagstream_services.cli import main
+
+def warm_up(self, questions):
+    print("loading", file=sys.stderr)
+    while True:
+        self.encoder.embed(questions)
+
+Tagger.tag_many = warm_up
+main()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -51,8 +64,8 @@ def test_schemathesis_finds_no_500_and_no_undocumented_answer(service, tmp_path)
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{url_of(service)}/openapi.json", "--checks", CHECKS]
     options = ["--seed", "1", "--max-examples", "30", "--phases", "coverage,fuzzing", "--suppress-health-check", "all"]
     header = ["--header", f"Authorization: Bearer {TOKEN}"]
-    run = subprocess.run(command + options + header, cwd=tmp_path, capture_output=True, text=True)
-    assert run.returncode == 0, run.stdout + run.stderr
+    fuzzed = subprocess.run(command + options + header, cwd=tmp_path, capture_output=True, text=True)
+    assert fuzzed.returncode == 0, fuzzed.stdout + fuzzed.stderr
     for route in ("/v1/suggest", "/v1/suggest/batch", "/v1/tags"):
         assert service.metric("tagstream_http_requests_total", route=route, status="200") > 0
         assert service.metric("tagstream_http_requests_total", route=route, status="422") > 0
@@ -87,11 +100,18 @@ def test_it_follows_a_store_and_the_catalogue_topic(start, model, site, tmp_path
         assert client.base_url.host == "127.0.0.1"
         assert client.post("/v1/suggest", json=question).status_code == 503
         assert (service.get("/healthz")[0], service.get("/readyz")[0]) == (200, 503)
-        subprocess.run([*TAGSTREAM, "models", "publish", model, "--store", store], check=True)
+        assert run("models", "publish", model, "--store", store).exit_code == 0
         service.wait_ready()
         assert client.post("/v1/suggest", json=question).json()["tags"]
         site.send("catalogue", {"name": "unicycle", "description": "Cycles with one wheel."}, key="unicycle")
         service.wait_for(lambda: "unicycle" in client.post("/v1/suggest", json=question).text)
+    assert service.stop() == 0
+
+
+def test_it_stops_cleanly_while_a_model_loads(start, model, tmp_path):
+    assert run("models", "publish", model, "--store", tmp_path).exit_code == 0
+    service = start("api", "--store", tmp_path, "--port", 0, program=(sys.executable, "-c", ENDLESS_LOADING))
+    service.wait_for(lambda: "loading" in service.log and url_of(service))
     assert service.stop() == 0
 
 

@@ -2,11 +2,13 @@
 
 import gc
 import logging
+import os
 import signal
 import socket
 import sys
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from ipaddress import ip_address
+from typing import NoReturn
 
 import uvicorn
 
@@ -54,7 +56,7 @@ class Server(uvicorn.Server):
         return await super().on_tick(counter) or self.batcher.broken is not None
 
 
-def serve(model: AbstractContextManager[LiveModel[Tagger]], settings: ApiSettings, monitoring: Monitoring) -> None:
+def serve(model: AbstractContextManager[LiveModel[Tagger]], settings: ApiSettings, monitoring: Monitoring) -> NoReturn:
     # uvicorn raises the signal again once it has drained.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
@@ -62,7 +64,7 @@ def serve(model: AbstractContextManager[LiveModel[Tagger]], settings: ApiSetting
     health.ready("model", lambda: server is not None)
     # The libraries' objects live for ever. Frozen, they are not walked at every full collection.
     gc.freeze()
-    with listen(settings) as listener, monitored("api", monitoring, health), model as live:
+    with suppress(SystemExit), listen(settings) as listener, monitored("api", monitoring, health), model as live:
         server = Server(live, health, settings)
         host, port = listener.getsockname()[:2]
         log.info("listening", extra={"url": f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"})
@@ -70,6 +72,9 @@ def serve(model: AbstractContextManager[LiveModel[Tagger]], settings: ApiSetting
         if error := server.batcher.broken:
             log.critical("exiting", exc_info=error.__cause__ or error)
             raise error
+    log.info("stopped")
+    # A thread may still be loading a model, and inside ONNX Runtime it would abort an ordinary exit.
+    os._exit(0)
 
 
 def listen(settings: ApiSettings) -> socket.socket:
