@@ -49,6 +49,7 @@ CASES = {
     "row 4: created_at: is not a date": "title,date\na,\nb,NULL\nc,2024-03-01 10:00 CST\n",
     "row 2: id: is a number that has lost its last digits": "id,title\n1.23457E+11,a\n",
     "row 2: tags: is stored as a number": as_xlsx(Sheet=[["title", "tags"], ["a", 3.10]]),
+    "row 2: its link holds no title": f"Post Link,Frage,Tags\n/q/1,{SECRET},a\n",
     "two columns are called": "title,tags,Tags\na,b,c\n",
     "found no column.*the columns are 'id', 'Frage'.*--column": "id,Frage\n1,a\n",
     "found no column for a question's title": f"{SECRET},x\nb,y\n",

@@ -11,12 +11,11 @@ from hypothesis import strategies as st
 from tagstream import Question
 from tagstream.errors import InputError
 from tagstream.readers import read_catalogue
+from tests.properties.seeded import seeded
 from tests.readers.exports import HEADERS, angles, as_csv, as_lines, as_parquet, as_xml, grid, posts, read
 from tests.readers.test_variations import FILES, TEXTS
 
-quick = settings(
-    max_examples=30, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
-)
+quick = settings(seeded, max_examples=30, suppress_health_check=list(HealthCheck))
 letters = st.sampled_from("\n\t\"',;|<>[]{}\\ ") | st.characters(
     categories=["L", "N", "P", "S"], exclude_characters="&"
 )

@@ -50,6 +50,12 @@ API_ITEMS = [
     }
     for r in RECORDS
 ]
+
+
+def link(number, title):
+    return json.dumps({"id": int(number), "title": title}, indent=2)
+
+
 TEXTS = {"csv": as_csv(), "lines": as_lines(), "array": json.dumps(RECORDS, ensure_ascii=False), "xml": POSTS}
 FILES = {
     "semicolons": as_csv(delimiter=";"),
@@ -65,6 +71,13 @@ FILES = {
     "units and totals": as_csv([HEADERS, ["", "", "", "", "-", ""], *grid()[1:], ["Total", "", "", "", "34", ""]]),
     "two files joined": "\ufeff" + as_csv(grid(RECORDS[:1])) + "\ufeff" + as_csv(grid(RECORDS[1:])),
     "pandas' index and floats": as_csv([[n or "", *row] for n, row in enumerate(grid(author=float, id=float))]),
+    "Data Explorer links": as_csv(
+        [["Post Link", "Body", "Tags", "User Link", "CreationDate"]]
+        + [
+            [link(id_, title), body, tags, link(author, "Name"), at]
+            for id_, title, body, tags, author, at in grid()[1:]
+        ]
+    ),
     "escaped titles": as_csv(grid(title=html.escape)),
     "indented objects": "".join(json.dumps(record, indent=2) for record in RECORDS),
     "api page": json.dumps({"has_more": False, "items": API_ITEMS}, indent=1),
@@ -98,7 +111,7 @@ def test_layouts(file, name):
     assert read(file(FILES[name], "export.txt")) == CLEAN
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize("name", TEXTS)
 def test_encodings(file, name, encoding):
     assert read(file(TEXTS[name].encode(encoding))) == CLEAN
@@ -130,8 +143,23 @@ def test_a_row_with_an_id_alone_is_still_a_question(file):
     assert [q.id for q in read(file("id,title\n0,\n5,\n"))] == ["0", "5"]
 
 
+@pytest.mark.parametrize(
+    ("title", "encoding"),
+    [
+        ("Как варить борщ?", "cp1251"),
+        ("怎么学习机器学习的基础知识", "gbk"),
+        ("怎麼學習機器學習的基礎知識", "big5"),
+        ("機械学習の基礎を学ぶには", "cp932"),
+        ("기계 학습의 기초를 배우려면", "cp949"),
+        ("Größe für Öl", "cp1252"),
+    ],
+)
+def test_what_windows_writes_in_other_languages(file, title, encoding):
+    assert read(file(f"title\n{title}".encode(encoding)))[0].title == title
+
+
 def test_another_encoding_is_an_option(file):
-    assert read(file("title\nКак варить борщ?".encode("cp1251")), encoding="cp1251")[0].title == "Как варить борщ?"
+    assert read(file("title\nZażółć gęślą".encode("cp1250")), encoding="cp1250")[0].title == "Zażółć gęślą"
 
 
 TAG_STYLES = {

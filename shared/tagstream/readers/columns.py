@@ -16,11 +16,11 @@ def _aliases(**others: str) -> Aliases:
 
 # Each field's usual headers as `plain` spells them, the most trusted first.
 QUESTION_FIELDS = _aliases(
-    id="questionid postid qid topicid threadid number",
-    title="questiontitle subject headline question",
+    id="questionid postid qid topicid threadid number postlink",
+    title="questiontitle subject headline question postlink",
     body="questionbody bodymarkdown bodyhtml content text questiontext raw cooked details description",
     tags="questiontags tagnames taglist labels keywords topics tag tagname label",
-    author="authorid owneruserid ownerid userid owner user username asker",
+    author="authorid owneruserid ownerid userid owner user username asker userlink",
     created_at="creationdate created createdon createddate createdutc askedat postedat date timestamp",
     rejected_tags="",
     allowed_tags="",

@@ -4,8 +4,11 @@ import functools
 import html
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, TypeVar
+
+from pydantic_core import from_json
 
 from tagstream.errors import InputError
 from tagstream.readers.columns import NUMBERED_TAG, Aliases, Columns, plain
@@ -30,6 +33,7 @@ class Records:
         # JSON Lines under our own keys are events, and must mean in a file what they mean in a topic.
         self.are_events = table.is_json_lines and all(name == header for name, header in self.headers.items())
         self._numbered = [h for h in table.headers if NUMBERED_TAG.fullmatch(plain(h)) and "tags" not in self.headers]
+        self._links = [name for name, header in self.headers.items() if plain(header) in ("postlink", "userlink")]
         self._locate = functools.lru_cache(256)(lambda keys: list(columns.locate(keys, fields).items()))
         self._styles: dict[str, TagStyle] = {}
         self._convert: dict[str, Callable[[Any], Any]] = {
@@ -44,9 +48,13 @@ class Records:
         for place, row in self.table.rows():
             if isinstance(row, dict):
                 cells = {name: row[header] for name, header in self._locate(tuple(row))}
+                for name in self._links:
+                    cells[name] = _linked(cells.get(name), "title" if name == "title" else "id")
                 if self._numbered:
                     cells["tags"] = [row.get(header) for header in self._numbered]
                 row = cells
+                if "title" in self._links and cells["title"] is None and "body" not in self.headers:
+                    row = Unreadable("its link holds no title; name the column with --column title=HEADER")
             yield place, row
 
     def parse(self, cells: Mapping[str, Any], build: Callable[[dict[str, Any]], T]) -> T | Unreadable:
@@ -132,6 +140,14 @@ class Records:
 
 def is_missing(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and cell.strip() in NO_VALUE)
+
+
+def _linked(cell: Any, key: str) -> Any:
+    """The Data Explorer exports a `Post Link` or a `User Link` as JSON, with an id and a title."""
+    with suppress(ValueError, TypeError, KeyError):
+        return from_json(cell)[key]
+    # A query may also leave the bare id there.
+    return cell if key == "id" else None
 
 
 def _text(cell: Any) -> Any:

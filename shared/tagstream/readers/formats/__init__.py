@@ -29,7 +29,7 @@ def open_tables(source: Source, columns: Columns) -> list[Table]:
     if not (encoding := columns.encoding or encoding_of(source)):
         if source.is_member:
             return [Table(source.name, [], lambda: iter(()))]
-        raise InputError(f"{source.name}: this is not text, nor a table or an archive of a known format")
+        raise InputError(f"{source.name}: this is not text, nor of a known format. If it is text, give --encoding")
     text = TextFile(source, encoding)
     with text.open() as stream:
         start = stream.read(2**16)

@@ -11,13 +11,14 @@ from tagstream.errors import InputError
 from tagstream.readers.table import TOO_LONG
 from tagstream.readers.unpacking import Source
 
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
+# Unicode, and what Windows writes in the languages of large Q&A sites. Other Latin ones would pass for Windows-1252.
+ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 gb18030 big5 cp932 cp949"
 SAMPLE_BYTES = 2**21
 
 
 def encoding_of(source: Source) -> str | None:
     """None for a file that is not text. ASCII goes by the name of its superset, since the file may go on."""
-    found = chardet.detect(source.head(SAMPLE_BYTES + 1), max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)
+    found = chardet.detect(source.head(SAMPLE_BYTES + 1), max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS.split())
     return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
 
 
