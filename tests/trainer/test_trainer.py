@@ -1,5 +1,6 @@
 """One run of the trainer, on Apache Kafka."""
 
+import hashlib
 import json
 import logging
 import random
@@ -9,7 +10,7 @@ import pytest
 from tagstream.errors import ModelError
 from tagstream.folder import question_ids, read_manifest
 from tagstream_services.store.dataset import read_ids
-from tests.fixtures.trainer import HISTORY, LATER, flood, sample
+from tests.fixtures.trainer import HISTORY, LATER, flood, replace_file, sample
 
 
 def trained_ids(trainer):
@@ -138,6 +139,17 @@ def test_a_damaged_live_model_fails_the_run_until_it_is_replaced(trained):
     assert trained.run(force=True).outcome == "published"
     assert trained.live_tagger().manifest.preset == "fast"
     assert erased not in trained_ids(trained)
+
+
+def test_a_live_model_of_another_format_can_be_replaced(trained):
+    manifest = json.dumps({"format": 0}).encode()
+    replace_file(trained.folder / "store" / trained.state.live_version().location("model/manifest.json"), manifest)
+    checksum = {"model/manifest.json": hashlib.sha256(manifest).hexdigest()}
+    trained.store.update(lambda state: state.live_version().files.update(checksum))
+    trained.site.send_all("decisions", [None] * 50, keys=[decision["id"] for decision in HISTORY[:50]])
+    with pytest.raises(ModelError, match=r"has format 0.*--force"):
+        trained.run()
+    assert trained.run(force=True).outcome == "published"
 
 
 def test_another_preset_or_encoder_replaces_the_encoder_once(trained, model, small_model):

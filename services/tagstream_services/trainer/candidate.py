@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tagstream.errors import TagstreamError
+from tagstream.errors import ModelError, TagstreamError
 from tagstream.events import CatalogueEntry
 from tagstream.tagger import Tagger
 from tagstream_services.store.dataset import Dataset, Ids, read_ids
@@ -38,6 +38,13 @@ class Workshop:
     def load(self, model: Path, catalogue: Sequence[CatalogueEntry]) -> Tagger:
         settings = self.request.settings
         return Tagger(model, device=settings.device, threads=settings.threads).with_catalogue(catalogue, complete=True)
+
+    def load_live(self, live: Version, catalogue: Sequence[CatalogueEntry]) -> Tagger:
+        model = self.fetch(live)
+        try:
+            return self.load(model, catalogue)
+        except ModelError as error:
+            raise ModelError(f"version {live.name} cannot be loaded: {error}") from None
 
     def check_current(self, state: State) -> None:
         if (state.live, state.pinned, state.erased) != (self.state.live, self.state.pinned, self.state.erased):

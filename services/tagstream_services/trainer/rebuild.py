@@ -24,7 +24,7 @@ def _own_decisions(shop: Workshop, live: Version, history: History) -> list[Deci
     """What it trained on. A model published by hand brought no text, so the topic's stands in, but not its tags."""
     if TRAINED in live.files:
         return read_records(shop.store, live, TRAINED)
-    return as_learnt(shop.load(shop.fetch(live), ()), history.decisions.entries.values())
+    return as_learnt(shop.load_live(live, ()), history.decisions.entries.values())
 
 
 def rebuild_without_erased(store: Store, history: History, request: Request) -> str | None:
@@ -53,8 +53,8 @@ def rebuild_without_deleted(shop: Workshop, history: History) -> str | None:
     log.info("rebuilding %s without the deleted questions", live.name)
     candidate, data = _rebuild(shop, live, history, deleted, True)
     catalogue = trained_catalogue(shop.store, live)
-    models = [shop.load(folder, catalogue) for folder in (candidate.folder, shop.fetch(live))]
-    comparisons = Gate(models[0], models[1], shop.cache).judge("older", data.older)
+    gate = Gate(shop.load(candidate.folder, catalogue), shop.load_live(live, catalogue), shop.cache)
+    comparisons = gate.judge("older", data.older)
     if not all(comparison.passed for comparison in comparisons):
         return None
     candidate.store("rebuilt", comparisons)

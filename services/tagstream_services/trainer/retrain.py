@@ -42,10 +42,10 @@ def retrain(shop: Workshop, history: History) -> Run:
     decisions = [tagged[decision.id] for decision in usable_decisions(tagged.values())]
     slices = split(decisions, Catalogue(catalogue), ids, previous_older)
     log.info("training on %d decisions, with %d held out for the gate", len(slices.trained), len(slices.held_out))
+    rival = shop.load_live(live, catalogue) if live else None
     dataset = Dataset(slices.trained, slices.kept)
     candidate = Candidate(shop, dataset, catalogue, slices.held_out, recipe, live, warm=not request.fresh)
 
-    rival = shop.load(shop.fetch(live), catalogue) if live else None
     comparisons = _judge(Gate(shop.load(candidate.folder, catalogue), rival, shop.cache), slices)
     passed = all(comparison.passed for comparison in comparisons)
     candidate.store("accepted" if passed else "forced" if request.force else "rejected", comparisons, digest)
@@ -64,6 +64,7 @@ def _usable(shop: Workshop, live: Version | None) -> tuple[Version | None, Ids, 
     try:
         if live and shop.request.force:
             shop.store.verify(live)
+            shop.load_live(live, ())
         return live, read_ids(shop.store, live), read_records(shop.store, live, OLDER)
     except ModelError as error:
         if not shop.request.force:

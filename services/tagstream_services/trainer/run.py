@@ -90,7 +90,7 @@ def _report_quality(shop: Workshop, history: History) -> None:
     with suppress(ModelError):
         entries, _ = overlay(trained_catalogue(shop.store, live), history.catalogue)
         if live and (withheld := quality.withheld_since(decisions, read_ids(shop.store, live))):
-            right = mark(shop.load(shop.fetch(live), entries), withheld, shop.cache).applied()
+            right = mark(shop.load_live(live, entries), withheld, shop.cache).applied()
             applied[live.name] = len(right), sum(right)
     outcomes = quality.count_outcomes(decisions, Catalogue(entries))
 
