@@ -11,6 +11,7 @@ import tempfile
 import time
 from itertools import cycle, islice
 from pathlib import Path
+from statistics import median
 
 import aiohttp
 import uvloop
@@ -25,14 +26,14 @@ from tests.fixtures.services import starting
 CLIENTS = 64
 FEW_CLIENTS = 8
 WARM_UP = 128
+ROUNDS = 3
 LOADS = {"half_load": 0.5, "nine_tenths_load": 0.9}
 
 
 class Client:
-    def __init__(self, session, server, records):
+    def __init__(self, session, server):
         self._session = session
         self._server = server
-        self._records = records
 
     async def _ask(self, record):
         async with self._session.post("/v1/suggest", data=record) as response:
@@ -41,9 +42,9 @@ class Client:
                 response.raise_for_status()
             return response.ok
 
-    async def closed_loop(self, clients, number):
+    async def closed_loop(self, clients, records):
         """Questions a CPU-second of the server and a second, with each client asking again as soon as it hears."""
-        waiting = islice(cycle(self._records), number)
+        waiting = iter(records)
 
         async def keep_asking():
             return sum([await self._ask(record) for record in waiting])
@@ -52,45 +53,51 @@ class Client:
         answered = sum(await asyncio.gather(*(keep_asking() for _ in range(clients))))
         return answered / (cpu_seconds([self._server]) - cpu), answered / (time.perf_counter() - began)
 
-    async def open_loop(self, rate, seconds):
+    async def open_loop(self, records, rate, seconds):
         """A request is sent when it is due, on a new connection if every other one is busy."""
 
         async def timed(record, due):
             return time.perf_counter() - due if await self._ask(record) else None
 
         began, requests = time.perf_counter(), []
-        for record, offset in zip(cycle(self._records), poisson(rate, seconds)):
+        for record, offset in zip(records, poisson(rate, seconds), strict=False):
             await asyncio.sleep(began + offset - time.perf_counter())
             requests.append(asyncio.create_task(timed(record, began + offset)))
         latencies = [latency for latency in await asyncio.gather(*requests) if latency is not None]
         return percentiles(latencies) | {"refused": 1 - len(latencies) / len(requests)}
 
 
+async def _round(model, client, records):
+    """The command and the server take turns on the same questions, so that a busy moment slows both."""
+    tag = tag_per_cpu_second(model, records)
+    http, full_load = await client.closed_loop(CLIENTS, records)
+    few, _ = await client.closed_loop(FEW_CLIENTS, records)
+    return {
+        "tag_per_cpu_second": tag,
+        "http_per_cpu_second": http,
+        "ratio": http / tag,
+        "ratio_with_8_clients": few / tag,
+        "full_load_per_second": full_load,
+    }
+
+
 async def _measure(model, server, records, seconds):
     async with aiohttp.ClientSession(url_of(server), connector=aiohttp.TCPConnector(limit=0)) as session:
-        client = Client(session, server, records)
-        await client.closed_loop(CLIENTS, WARM_UP)
+        client, endless = Client(session, server), cycle(records)
+        await client.closed_loop(CLIENTS, islice(endless, WARM_UP))
         # Sizes follow the model's speed, so that every model takes about as long.
-        _, per_second = await client.closed_loop(CLIENTS, WARM_UP)
-        number = max(WARM_UP, round(per_second * seconds))
-        tag = tag_per_cpu_second(model, list(islice(cycle(records), number)))
-        http, full_load = await client.closed_loop(CLIENTS, number)
-        few, _ = await client.closed_loop(FEW_CLIENTS, number)
-        figures = {
-            "tag_per_cpu_second": tag,
-            "http_per_cpu_second": http,
-            "ratio": http / tag,
-            "ratio_with_8_clients": few / tag,
-            "full_load_per_second": full_load,
-        }
+        _, per_second = await client.closed_loop(CLIENTS, islice(endless, WARM_UP))
+        number = max(WARM_UP, round(per_second * seconds / ROUNDS))
+        rounds = [await _round(model, client, list(islice(endless, number))) for _ in range(ROUNDS)]
+        figures = {name: median(one[name] for one in rounds) for name in rounds[0]}
         for load, share in LOADS.items():
-            latency = await client.open_loop(share * full_load, seconds)
+            latency = await client.open_loop(endless, share * figures["full_load_per_second"], seconds)
             figures |= {f"{load}_{name}": value for name, value in latency.items()}
         return figures
 
 
 def measure(model: Path, site: Path, seconds: float = 6) -> dict[str, float]:
-    """`ratio` is HTTP with 64 clients against `tagstream tag`, per CPU-second. Each of five runs lasts `seconds`."""
+    """`ratio` is HTTP with 64 clients against `tagstream tag`, per CPU-second. Each of five loads lasts `seconds`."""
     records = [question.to_json() for question in untagged(read_questions([site / "test.jsonl.gz"]))]
     with tempfile.TemporaryDirectory() as folder, starting(Path(folder)) as start:
         server = start("api", "--model", model, "--port", 0, "--device", "cpu", "--threads", 1).wait_ready()

@@ -1,23 +1,25 @@
 """What the benchmarks of the stream and of HTTP share: the baseline, and a load that does not wait for answers."""
 
-import resource
-import subprocess
+from subprocess import DEVNULL, PIPE
 
 import numpy as np
+import psutil
 
 from tests.fixtures.services import TAGSTREAM
 
 
 def tag_per_cpu_second(model, records):
-    """Questions a CPU-second through `tagstream tag` on one thread, less a run on one question for the start-up."""
-
-    def cpu(some):
-        command = [*TAGSTREAM, "tag", "--model", model, "--device", "cpu", "--threads", "1", "-"]
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        subprocess.run(command, input=b"\n".join(some), capture_output=True, check=True)
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-
-    return (len(records) - 1) / (cpu(records) - cpu(records[:1]))
+    """Questions a CPU-second through `tagstream tag` on one thread, from its first question to its last answer."""
+    command = [*TAGSTREAM, "tag", "--model", model, "--device", "cpu", "--threads", "1", "-"]
+    with psutil.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as process:
+        # It loads the model, then reads to the end. So once more than a pipe holds is written, start-up is over.
+        process.stdin.write(b"\n".join([*records, b" " * 2**20]))
+        process.stdin.flush()
+        started = sum(process.cpu_times()[:2])
+        process.stdin.close()
+        if not all(process.stdout.readline() for _ in records):
+            raise RuntimeError("tagstream tag did not answer every question")
+        return len(records) / (sum(process.cpu_times()[:2]) - started)
 
 
 def poisson(rate, seconds):
