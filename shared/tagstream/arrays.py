@@ -1,5 +1,6 @@
 """Array types, and the few operations that every part of the model shares."""
 
+import copy
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, TypeAlias
 
@@ -27,7 +28,12 @@ def unit(vectors: Array) -> Array:
 def matrix(rows: Array, columns: Array, shape: tuple[int, int], values: Array | None = None) -> Sparse:
     """A sparse matrix that sums repeated cells; with no values, it counts them."""
     data = np.ones(len(rows), np.float32) if values is None else values.astype(np.float32)
-    return sparse.csr_array((data, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
+    # SciPy's own way, through coordinate form, takes three times as long for one question.
+    order = np.argsort(rows, kind="stable")
+    ends = np.searchsorted(rows[order], np.arange(shape[0] + 1)).astype(np.int32)
+    cells = sparse.csr_array((data[order], columns[order].astype(np.int32), ends), shape=shape)
+    cells.sum_duplicates()
+    return cells
 
 
 def indicator(members: Sequence[Sequence[int]], width: int) -> Sparse:
@@ -37,7 +43,10 @@ def indicator(members: Sequence[Sequence[int]], width: int) -> Sparse:
 
 
 def with_values(cells: Sparse, values: Array) -> Sparse:
-    return sparse.csr_array((values.astype(np.float32), cells.indices.copy(), cells.indptr.copy()), shape=cells.shape)
+    # The constructor's checks would take most of the time that one question needs.
+    other = copy.copy(cells)
+    other.data, other.indices, other.indptr = values.astype(np.float32), cells.indices.copy(), cells.indptr.copy()
+    return other
 
 
 def present(cells: Sparse) -> Sparse:
@@ -66,6 +75,22 @@ def top(scores: Array, k: int) -> Array:
     if k >= scores.shape[1]:
         return np.broadcast_to(np.arange(scores.shape[1]), scores.shape)
     return np.sort(np.argpartition(scores, -k, axis=1)[:, -k:], axis=1)
+
+
+def strongest(cells: Sparse, values: Array, count: int) -> Array:
+    """Which cells have one of their row's `count` highest values, and one above 0."""
+    kept = values > 0
+    for row in np.flatnonzero(np.diff(cells.indptr) > count).tolist():
+        own = slice(cells.indptr[row], cells.indptr[row + 1])
+        kept[own][values[own].argpartition(-count)[:-count]] = False
+    return np.asarray(kept)
+
+
+def only(cells: Sparse, kept: Array) -> Sparse:
+    """Without the cells that are not kept."""
+    fewer = with_values(cells, cells.data * kept)
+    fewer.eliminate_zeros()
+    return fewer
 
 
 def rank_in_row(rows: Array, scores: Array) -> Array:

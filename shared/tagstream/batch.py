@@ -5,19 +5,22 @@ from functools import cached_property
 
 import numpy as np
 
-from tagstream.arrays import Array, Sparse, matrix, top
+from tagstream.arrays import Array, Sparse, matrix
 from tagstream.events import Question
 from tagstream.history import History, author_hashes, count_terms
+from tagstream.search import Index
 from tagstream.words import Words, spellings
 
 NEIGHBOURS = 48
 
 
 class Batch:
-    def __init__(self, questions: Sequence[Question], vectors: Array, history: History, language: str) -> None:
+    def __init__(
+        self, questions: Sequence[Question], vectors: Array, history: History, index: Index, language: str
+    ) -> None:
         self.questions = questions
         self.vectors = vectors.astype(np.float32)
-        self._history = history
+        self._history, self._index = history, index
         self._language = language
         self._spellings: dict[int, dict[int, str]] = {}
         # The given tags that the text supports. The scorer sets them.
@@ -44,16 +47,14 @@ class Batch:
         return self._history.reduce(self.vectors)
 
     @cached_property
-    def cosines(self) -> Array:
-        """To every question of the history."""
-        return np.asarray(self.points @ self._history.points.T)
-
-    @cached_property
     def neighbours(self) -> Sparse:
         """Cosines to the nearest questions of the history."""
-        nearest = top(self.cosines, NEIGHBOURS)
-        rows = np.repeat(np.arange(len(self)), nearest.shape[1])
-        return matrix(rows, nearest.ravel(), (len(self), len(self._history)), self.cosines[rows, nearest.ravel()])
+        nearest, cosines = self._index.search(self.points[:, None], NEIGHBOURS)
+        found = nearest >= 0
+        return matrix(np.nonzero(found)[0], nearest[found], (len(self), len(self._history)), cosines[found])
+
+    def given_tags(self) -> list[Array]:
+        return np.split(self.given.indices, self.given.indptr[1:-1])
 
     def spell(self, row: int, hashes: Array) -> list[str]:
         """Those of these terms that the question has, as it has them."""

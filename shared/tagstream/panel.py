@@ -5,13 +5,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tagstream.arrays import Array, Sparse, rank_in_row, row_of_cells, top
+from tagstream.arrays import Array, Sparse
 from tagstream.batch import Batch
 from tagstream.errors import ModelError
 from tagstream.events import Question, Reasons
 from tagstream.evidence import kinds
-from tagstream.evidence.base import Feature, Scores, Site, pick
+from tagstream.evidence.base import Feature, Scores, Site, highest, pick
 from tagstream.folder import Weights
+from tagstream.products import Computed
 
 # By kind of evidence, then by feature.
 Findings: TypeAlias = dict[str, Mapping[str, Scores]]
@@ -37,7 +38,7 @@ class Panel:
         self.seen = site.history.examples > 0
 
     def batch(self, questions: Sequence[Question], vectors: Array) -> Batch:
-        return Batch(questions, vectors, self.site.history, self.site.language)
+        return Batch(questions, vectors, self.site.history, self.site.questions, self.site.language)
 
     def weigh(self, batch: Batch) -> Findings:
         return {name: evidence.weigh(batch) for name, evidence in self.evidence.items()}
@@ -47,21 +48,22 @@ class Panel:
         batch.given = given
         return findings | {name: own.weigh(batch) for name, own in self.evidence.items() if own.reads_given}
 
-    def propose(self, findings: Findings, size: int, among: Array, unseen: bool, at_least: int = 0) -> Array:
-        """Candidates, as sorted cells: the question's row times the number of tags, plus the tag."""
-        cells, tags = [np.zeros(0, int)], np.flatnonzero(among)
-        for kind, name in self.unseen_features if unseen else self.features:
+    def propose(self, findings: Findings, unseen: bool, at_least: int = 0, standing_in: bool = False) -> Array:
+        """Seen or unseen candidates, as sorted cells: the question's row times the number of tags, plus the tag.
+
+        Seen tags that stand in for unseen ones are proposed by the evidence that those have.
+        """
+        cells, among = [np.zeros(0, int)], self.site.kinds[unseen]
+        for kind, name in self.unseen_features if unseen or standing_in else self.features:
             count, scores = self.features[kind, name].proposes, findings[kind][name]
-            if not count or not len(tags):
+            if not count or isinstance(scores, np.ndarray):
                 continue
-            if isinstance(scores, np.ndarray):
-                best = tags[top(scores[:, tags], max(count, at_least))]
-                cells.append((np.arange(size)[:, None] * len(among) + best).ravel())
+            if isinstance(scores, Computed):
+                assert scores.highest, f"{kind}.{name} cannot propose"
+                rows, tags = scores.highest(max(count, at_least), unseen)
             else:
-                scores.sort_indices()
-                usable = among[scores.indices] & (scores.data > 0)
-                rows, columns = row_of_cells(scores)[usable], scores.indices[usable]
-                cells.append((rows * len(among) + columns)[rank_in_row(rows, scores.data[usable]) < count])
+                rows, tags = highest(scores, among, count)
+            cells.append(rows * len(among) + tags)
         return np.unique(np.concatenate(cells))
 
     def describe(self, findings: Findings, rows: Array, tags: Array, features: Sequence[Key]) -> Array:

@@ -2,12 +2,14 @@
 
 import logging
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnxruntime
 from threadpoolctl import threadpool_limits
 
@@ -20,6 +22,7 @@ CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"
 # The graphs come fused, and leave this one out where it is slower.
 _SLOWER_FUSIONS = ["SkipLayerNormFusion"]
+_OUT_OF_MEMORY = re.compile("out of memory|failed to allocate|alloc_failed", re.IGNORECASE)
 # An ONNX model of one Identity node: the only sure test for a usable GPU is to start a session on it.
 _PROBE = bytes.fromhex(
     "0809"
@@ -86,6 +89,7 @@ class Session:
         options.enable_mem_pattern = False
         options.log_severity_level = 3
         self._runtime = runtime
+        self._most_cells = np.inf
         # From bytes, a graph has no folder in which to look for external data.
         source = graph.read_bytes() if isinstance(graph, Path) else graph
         try:
@@ -97,6 +101,9 @@ class Session:
         if self._session.get_providers()[0] != runtime.provider:
             raise DeviceError("ONNX Runtime found no usable GPU, or not the CUDA and cuDNN that it needs")
         self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def shape(self, output: str) -> list[Any]:
+        return list(self._session.get_outputs()[self._outputs.index(output)].shape)
 
     def resident(self, array: Array) -> Any:
         """An input that stays on the device from one run to the next."""
@@ -111,3 +118,16 @@ class Session:
             binding.bind_output(name)
         self._session.run_with_iobinding(binding)
         return list(binding.copy_outputs_to_cpu())
+
+    def run_halving(self, inputs: Callable[[Array], Mapping[str, Any]], batch: Array) -> list[Array]:
+        """Run on `inputs(batch)`, in halves if the device is out of memory now or was for such a batch before."""
+        if batch.size <= self._most_cells or len(batch) == 1:
+            try:
+                return self.run(inputs(batch))
+            except Exception as error:  # ONNX Runtime reports an allocation failure only in its message.
+                if len(batch) == 1 or not _OUT_OF_MEMORY.search(str(error)):
+                    raise
+            self._most_cells = batch.size // 2
+            log.warning("the device is out of memory: batches are now half as large")
+        halves = (self.run_halving(inputs, half) for half in np.array_split(batch, 2))
+        return [np.concatenate(parts) for parts in zip(*halves, strict=True)]

@@ -21,14 +21,13 @@ from tagstream.panel import Panel
 from tagstream.ranker import Ranker
 from tagstream.runtime import Runtime, single_threaded_blas
 from tagstream.scorer import Scored, Scorer
+from tagstream.search import Search
 from tagstream.text import has_content
 from tagstream.vocabulary import Tag, Vocabulary
 
 TAGS = TypeAdapter(list[Tag])
 ENTRIES = TypeAdapter(list[CatalogueEntry])
-# Questions are scored in chunks of about this many cells of questions by tags, or by the history.
-CHUNK_CELLS = 4_000_000
-CHUNK_QUESTIONS = 128
+CHUNK = 128
 # Evidence proposes at least this many tags unasked.
 USUAL_CANDIDATES = 12
 
@@ -54,8 +53,10 @@ class Tagger:
         self.encoder = Encoder.from_manifest(folder, manifest, runtime)
         self.trained_catalogue = ENTRIES.validate_json(listed(folder, manifest, "catalogue.json").read_bytes())
         self._tags = TAGS.validate_json(listed(folder, manifest, "tags.json").read_bytes())
-        self._tag_vectors = read_weights(folder, manifest, "tags")["vectors"].astype(np.float32)
+        self._tag_vectors = read_weights(folder, manifest, "tags")["vectors"]
         self._history = History.from_weights(read_weights(folder, manifest, "history"))
+        self._search = Search(read_weights(folder, manifest, "search"), runtime)
+        self._questions = self._search.index(self._history.points)
         self._evidence = {name: read_weights(folder, manifest, f"evidence/{name}") for name in manifest.evidence}
         self._rankers = [Ranker(read_weights(folder, manifest, f"ranker/{name}")) for name in ("seen", "unseen")]
         self._use(catalogue, complete=False)
@@ -76,9 +77,10 @@ class Tagger:
         catalogue = Catalogue(newer if complete else superseded(self.trained_catalogue, newer))
         self.vocabulary = Vocabulary(self._tags, self._tag_vectors, catalogue, self.encoder)
         history = self._history.for_tags(len(self.vocabulary))
-        panel = Panel(Site(history, self.vocabulary, self.manifest.language, self.encoder.runtime), self._evidence)
+        panel = Panel(
+            Site(history, self.vocabulary, self.manifest.language, self._search, self._questions), self._evidence
+        )
         self.scorer = Scorer(panel, self._rankers[0], self._rankers[1], self.manifest.doubt_threshold)
-        self.chunk = int(np.clip(CHUNK_CELLS // max(len(history), len(self.vocabulary), 1), 16, CHUNK_QUESTIONS))
 
     def tag(self, question: Asked, *, top_k: int | None = None, explain: bool = False) -> Suggestion:
         """A plain string is taken as the title."""
@@ -113,8 +115,8 @@ class Tagger:
         counts = [question.top_k or top_k or limits.DEFAULT_TOP_K for question in questions]
         needs = [self._candidates_needed(question, count) for question, count in zip(questions, counts, strict=True)]
         for alike in groups(needs):
-            for start in range(0, len(alike), self.chunk):
-                chunk = alike[start : start + self.chunk]
+            for start in range(0, len(alike), CHUNK):
+                chunk = alike[start : start + CHUNK]
                 scored = self.scorer.score(
                     [questions[i] for i in chunk], np.stack([vectors[i] for i in chunk]), needs[chunk[0]]
                 )

@@ -1,7 +1,5 @@
 """Runs the encoder's ONNX graph, in batches sized for the device."""
 
-import logging
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,13 +8,10 @@ import numpy as np
 from tagstream.arrays import Array, groups
 from tagstream.runtime import Runtime, Session
 
-log = logging.getLogger(__name__)
-
 GRAPH_FILES = ("int8.onnx", "fp16.onnx")
 # On a CPU, activations for more tokens than this fall out of the cache.
 CPU_BATCH_TOKENS = 256
 GPU_BATCH_TOKENS = 65_536
-_OUT_OF_MEMORY = re.compile("out of memory|failed to allocate|alloc_failed", re.IGNORECASE)
 
 
 class Transformer:
@@ -42,15 +37,11 @@ class Transformer:
                 del rows[-size:]
 
     def _run(self, tokens: list[list[int]]) -> Array:
-        lengths = np.array([len(ids) for ids in tokens], np.int32)
-        padded = np.zeros((len(tokens), lengths.max()), np.int32)
+        lengths = np.array([len(ids) for ids in tokens])
+        padded = np.full((len(tokens), lengths.max()), -1, np.int32)
         padded[np.arange(padded.shape[1]) < lengths[:, None]] = np.concatenate(tokens)
-        try:
-            return self._session.run({"tokens": padded, "lengths": lengths})[0]
-        except Exception as error:  # ONNX Runtime reports an allocation failure only in its message.
-            if len(tokens) == 1 or not _OUT_OF_MEMORY.search(str(error)):
-                raise
-        self._batch_tokens = min(self._batch_tokens, padded.size // 2)
-        log.warning("out of memory: batches now hold at most %d tokens", self._batch_tokens)
-        half = len(tokens) // 2
-        return np.concatenate([self._run(tokens[:half]), self._run(tokens[half:])])
+        return self._session.run_halving(_inputs, padded)[0]
+
+
+def _inputs(padded: Array) -> dict[str, Array]:
+    return {"tokens": np.maximum(padded, 0), "lengths": (padded >= 0).sum(1, dtype=np.int32)}

@@ -14,9 +14,11 @@ from tagstream.evidence import kinds
 from tagstream.evidence.base import Site
 from tagstream.folder import Weights
 from tagstream.panel import Panel, features_of
+from tagstream.search import Search
 from tagstream.vocabulary import Tag, Vocabulary
 from tagstream_training import thresholds
 from tagstream_training.corpus import Corpus
+from tagstream_training.export.search import search_graphs
 from tagstream_training.export.trmfg import export_trmfg
 from tagstream_training.folds import Examples, examples_of, split
 from tagstream_training.hierarchy import graph_tags
@@ -38,7 +40,9 @@ class FittedEvidence:
 
     def panel(self, corpus: Corpus, encoder: Encoder) -> Panel:
         vocabulary = Vocabulary(self.tags, corpus.tag_vectors, corpus.catalogue, encoder)
-        return Panel(Site(corpus.history, vocabulary, corpus.language, encoder.runtime), self.weights)
+        search = Search(search_graphs(), encoder.runtime)
+        questions = search.index(corpus.history.points)
+        return Panel(Site(corpus.history, vocabulary, corpus.language, search, questions), self.weights)
 
 
 @dataclass(frozen=True)

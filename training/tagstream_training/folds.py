@@ -90,8 +90,8 @@ def _candidates(
 ) -> dict[str, Any]:
     size, tags = labels.shape
     # A tag with no example is left out altogether: nobody could have chosen it.
-    among = panel.seen & panel.site.vocabulary.active
-    proposed = panel.propose(findings, size, among, unseen)
+    among = panel.site.kinds[0]
+    proposed = panel.propose(findings, unseen=False, standing_in=unseen)
     right = row_of_cells(labels) * tags + labels.indices
     draws = RANDOM_TAGS if among.any() else 0
     drawn = (np.arange(size)[:, None] * tags + random.choice(np.flatnonzero(among), (size, draws))).ravel()

@@ -21,7 +21,7 @@ class Preset:
     table_tokens: int = 384
     # None is every kind.
     evidence: tuple[str, ...] | None = None
-    network: Network = Network()
+    network: Network = field(default_factory=Network)
 
 
 PRESETS = {

@@ -28,6 +28,7 @@ from tagstream.tagger import ENTRIES, TAGS
 from tagstream.vocabulary import embed_tags
 from tagstream_training.corpus import Corpus, build_corpus, site_tags, usable_decisions
 from tagstream_training.encoders import copy_encoder, open_encoder
+from tagstream_training.export.search import search_graphs
 from tagstream_training.fitting import (
     FittedEvidence,
     Ranking,
@@ -126,6 +127,7 @@ def write_model(
         (draft / "catalogue.json").write_bytes(ENTRIES.dump_json(entries, exclude_defaults=True))
         write_weights(draft / "tags", {"vectors": corpus.tag_vectors.astype(np.float16)})
         write_weights(draft / "history", corpus.history.to_weights())
+        write_weights(draft / "search", search_graphs())
         write_weights(draft / "ranker/seen", ranking.seen)
         write_weights(draft / "ranker/unseen", ranking.unseen)
         for name, weights in fitted.weights.items():

@@ -38,7 +38,7 @@ def columns(command: Callable[..., Any]) -> Callable[..., Any]:
     @option("--column", "headers", multiple=True, metavar="FIELD=HEADER", help="Where a field is; may repeat.")
     @option("--tag-separator", metavar="TEXT", help='Between the tags in a cell; "" for one tag a cell.')
     @option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024.")
-    @option("--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or Windows-1252.")
+    @option("--encoding", metavar="NAME", help="Where the one found in the text is wrong.")
     @option("--skip-bad-rows", is_flag=True, help="Report rows that cannot be read, and succeed without them.")
     @functools.wraps(command)
     def with_columns(*args: Any, headers: tuple[str, ...], **given: Any) -> Any:

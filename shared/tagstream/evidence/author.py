@@ -7,7 +7,7 @@ import numpy as np
 
 from tagstream.arrays import find, matrix, row_of_cells, with_values
 from tagstream.batch import Batch
-from tagstream.evidence.base import Evidence, Feature, Scores, Site, log_scale, shares
+from tagstream.evidence.base import Evidence, Feature, Scores, Site, log_scale, pick, shares
 from tagstream.folder import Weights
 from tagstream.history import NO_AUTHOR
 
@@ -31,6 +31,8 @@ class Author(Evidence):
 
     def weigh(self, batch: Batch) -> Mapping[str, Scores]:
         known, authors = find(self._authors, batch.authors)
+        if not len(authors):
+            return dict.fromkeys(self.features, np.zeros((1, 1), np.float32))
         who = matrix(np.flatnonzero(known), authors, (len(batch), len(self._authors)))
         return {
             "uses": log_scale(who @ self._uses, 1),
@@ -39,5 +41,6 @@ class Author(Evidence):
             "questions": np.log1p(who @ self._questions)[:, None],
         }
 
-    def explain(self, batch: Batch, found: Mapping[str, Scores], row: int, tag: int) -> dict[str, Any]:
-        return {"author_questions": round(float(np.expm1(found["uses"][row, tag])))}
+    def explain(self, batch: Batch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
+        uses = pick(found["uses"], np.array([row]), np.array([tag]))
+        return {"author_questions": round(float(np.expm1(uses).sum()))}

@@ -3,20 +3,23 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
-from scipy import sparse
 
-from tagstream.arrays import Array, Sparse, row_of_cells, with_values
+from tagstream.arrays import Array, Sparse, row_of_cells, strongest, with_values
 from tagstream.batch import Batch
 from tagstream.folder import Weights
 from tagstream.history import History
-from tagstream.runtime import Runtime
+from tagstream.products import Computed, TagKeys
+from tagstream.search import Index, Search
 from tagstream.vocabulary import Vocabulary
 
 # A value for each question and tag. A dense array may have one row or one column, which then holds for all.
-Scores: TypeAlias = "Array | Sparse"
+Scores: TypeAlias = "Array | Sparse | Computed"
+# Up to so many cells a row, a sparse matrix is quicker to pick from once it is dense.
+DENSE_WIDTH = 4096
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Feature:
 
     # False if it says as much of a tag that no question has carried. Only those features rank such a tag.
     needs_examples: bool = True
-    # So many tags with its highest values become candidates.
+    # So many tags with its highest values become candidates. Its values must then be sparse, or computed.
     proposes: int = 0
     # Its weight in the logit before any training, which is all that a site with no history has.
     prior: float = 0.0
@@ -36,7 +39,17 @@ class Site:
     history: History
     vocabulary: Vocabulary
     language: str
-    runtime: Runtime
+    search: Search
+    questions: Index  # of the history's points
+
+    @cached_property
+    def kinds(self) -> tuple[Array, Array]:
+        """The tags that may be suggested: those with examples, and those with none."""
+        seen = self.history.examples > 0
+        return self.vocabulary.active & seen, self.vocabulary.active & ~seen
+
+    def tag_keys(self, keys: Array, facets: int = 1) -> TagKeys:
+        return TagKeys(keys, self.kinds, self.vocabulary.trained, self.search, facets)
 
 
 class Evidence(ABC):
@@ -64,21 +77,27 @@ class Evidence(ABC):
     def weigh(self, batch: Batch) -> Mapping[str, Scores]:
         """The values of each feature."""
 
-    def explain(self, batch: Batch, found: Mapping[str, Scores], row: int, tag: int) -> dict[str, Any]:
+    def explain(self, batch: Batch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
         """Fields of `Reasons` for one question and tag. `found` is what `weigh` returned."""
         return {}
 
 
 def pick(scores: Scores, rows: Array, tags: Array) -> Array:
+    if isinstance(scores, Computed):
+        return scores.at(rows, tags)
     if isinstance(scores, np.ndarray):
         return np.asarray(scores[rows if len(scores) > 1 else 0, tags if scores.shape[1] > 1 else 0])
-    return np.asarray(scores[rows, tags]) if len(rows) else np.zeros(0, np.float32)
+    return np.asarray((scores.toarray() if scores.shape[1] <= DENSE_WIDTH or not len(rows) else scores)[rows, tags])
 
 
-def row_max(scores: Scores, floor: float = 0.0) -> Array:
+def highest(scores: Sparse, among: Array, count: int) -> tuple[Array, Array]:
+    """The rows and tags of each question's highest values."""
+    kept = strongest(scores, scores.data * among[scores.indices], count)
+    return row_of_cells(scores)[kept], scores.indices[kept]
+
+
+def row_max(scores: Sparse, floor: float = 0.0) -> Array:
     """As a column."""
-    if isinstance(scores, np.ndarray):
-        return np.asarray(scores.max(axis=1, keepdims=True, initial=floor))
     highest = np.full(scores.shape[0], floor, np.float32)
     np.maximum.at(highest, row_of_cells(scores), scores.data)
     return highest[:, None]
@@ -97,9 +116,4 @@ def votes(cosines: Sparse, sharpness: float) -> Sparse:
 
 def log_scale(values: Sparse, floor: float) -> Sparse:
     """A logarithm that leaves zeros as they are."""
-    return with_values(sparse.csr_array(values), np.log1p(values.data / floor))
-
-
-def standardised(scores: Array) -> Array:
-    """How far each tag stands out from a question's other tags, which is comparable from encoder to encoder."""
-    return np.asarray((scores - scores.mean(1, keepdims=True)) / (scores.std(1, keepdims=True) + 0.01))
+    return with_values(values, np.log1p(values.data / floor))

@@ -1,6 +1,7 @@
 """The tags that go with those the asker already gave."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from tagstream.arrays import row_of_cells, with_values
 from tagstream.batch import Batch
 from tagstream.evidence.base import Evidence, Feature, Scores, Site, log_scale, row_max, shares, votes
 from tagstream.folder import Weights
+from tagstream.products import Computed, best_products
 
 
 class Given(Evidence):
@@ -35,35 +37,35 @@ class Given(Evidence):
         self._together = with_values(pairs, counts / (examples[first] + 2))
         chance = examples[first] * examples[second] / max(1, len(site.history))
         self._lift = with_values(pairs, np.log1p(counts / (chance + 1)))
+        self._examples = examples.astype(np.float32)
         self._share = examples / max(1, len(site.history))
         # How many other tags come with each one.
         typical = pairs.sum() / max(1, labels.nnz) - 1
         self._company = ((np.bincount(first, counts, len(examples)) + 3 * typical) / (examples + 3)).astype(np.float32)
 
     def weigh(self, batch: Batch) -> Mapping[str, Scores]:
+        if not batch.given.nnz:
+            return dict.fromkeys(self.features, np.zeros((1, 1), np.float32))
         history, vectors = self.site.history, self.site.vocabulary.vectors
         count = np.diff(batch.given.indptr).astype(np.float32)[:, None]
         each = shares(batch.given)
         weights = votes(batch.neighbours, 8)
         in_common = history.labels[weights.indices].multiply(each[row_of_cells(weights)]).sum(axis=1)
         agreeing = with_values(weights, weights.data * in_common)
-        cosine = np.zeros((len(batch), len(vectors) if batch.given.nnz else 1), np.float32)
-        if batch.given.nnz:
-            rows = np.flatnonzero(count)
-            cosine[rows] = np.maximum.reduceat(vectors[batch.given.indices] @ vectors.T, batch.given.indptr[rows])
+        givens = [vectors[tags] for tags in batch.given_tags()]
         return {
             "together": log_scale(each @ self._together, 0.01),
             "lift": each @ self._lift,
-            "expected": np.log1p(each @ history.examples).astype(np.float32)[:, None],
+            "expected": np.log1p(each @ self._examples).astype(np.float32)[:, None],
             "neighbours": log_scale(shares(agreeing, 0.03) @ history.labels, 0.03),
             "neighbours_agree": row_max(shares(agreeing, 0.03)),
-            "cosine": cosine,
+            "cosine": Computed(partial(best_products, givens, vectors)),
             "any": np.minimum(count, 1),
             "count": np.minimum(count, 5),
             "company": (each @ self._company)[:, None],
         }
 
-    def explain(self, batch: Batch, found: Mapping[str, Scores], row: int, tag: int) -> dict[str, Any]:
+    def explain(self, batch: Batch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
         given = sorted((-self._together[other, tag], other) for other in batch.given[[row]].indices)
         names = self.site.vocabulary.names
         return {"given_tags": [names[other] for rate, other in given[:3] if -rate > 1.5 * self._share[tag]]}

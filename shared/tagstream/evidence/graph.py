@@ -10,6 +10,7 @@ from tagstream.arrays import Array, groups
 from tagstream.batch import Batch
 from tagstream.evidence.base import Evidence, Feature, Scores, Site
 from tagstream.folder import Weights
+from tagstream.products import Products
 from tagstream.runtime import Session
 
 # Facets and tag embeddings are multiples of 1/128, which makes their dot products exact in any batch.
@@ -25,23 +26,19 @@ class Graph(Evidence):
 
     def __init__(self, site: Site, weights: Weights) -> None:
         super().__init__(site, weights)
-        self._questions = Session(weights["questions"], site.runtime)
-        self._scoring = Session(weights["scoring-fp16" if site.runtime.on_gpu else "scoring"], site.runtime)
+        self._questions = Session(weights["questions"], site.search.runtime)
         trained, vocabulary = weights["tags"], site.vocabulary
         # For each tag, its embedding before each layer and after the last.
         self._layers = np.pad(trained, ((0, len(vocabulary) - len(trained)), (0, 0), (0, 0)))
         self._place_new_tags(weights["tower"])
-        final = self._layers[:, -1].T.astype(np.float16 if site.runtime.on_gpu else np.float32)
-        self._tags = self._scoring.resident(np.ascontiguousarray(final))
-        seen = site.history.examples > 0
-        self._seen = seen if seen.any() else ~seen
+        self.tags = site.tag_keys(self._layers[:, -1].astype(np.float32), self._questions.shape("facets")[1])
 
     def _place_new_tags(self, graph: bytes) -> None:
         vocabulary = self.site.vocabulary
         new = {tag for tag in vocabulary.changed if not vocabulary.tags[tag].examples}
         if not new:
             return
-        tower = Session(graph, self.site.runtime)
+        tower = Session(graph, self.site.search.runtime)
         # A trained tag's inferred parent may since have become its child; only named parents are sure to be a DAG.
         named = {t: vocabulary.parents[t] if vocabulary.catalogue.parents.get(vocabulary.keys[t]) else [] for t in new}
         for tag in TopologicalSorter(named).static_order():
@@ -55,7 +52,7 @@ class Graph(Evidence):
         return {"senders": senders, "heard": np.array([[bool(senders)] for senders in tags], np.float32)}
 
     def facets(self, batch: Batch) -> Array:
-        given = [tags.tolist() for tags in np.split(batch.given.indices, batch.given.indptr[1:-1])]
+        given = [tags.tolist() for tags in batch.given_tags()]
         parts = groups(map(len, given))
         found = [
             self._questions.run({"vectors": batch.vectors[rows]} | self._sources([given[row] for row in rows]))[0]
@@ -65,12 +62,13 @@ class Graph(Evidence):
 
     def weigh(self, batch: Batch) -> Mapping[str, Scores]:
         facets = self.facets(batch)
-        (score,) = self._scoring.run({"facets": facets, "tags": self._tags})
-        # Shares are of the tags with examples, so that adding to the catalogue moves no other tag.
-        seen = np.ascontiguousarray(score[:, self._seen])
-        best = seen.max(1, keepdims=True)
-        total = np.log(np.exp(seen - best).sum(1, keepdims=True))
-        return {"log_share": score - best - total, "behind_best": best - score, "score": score, "facets": facets}
+        score = Products(facets, self.tags)
+        # Shares are of the best tags with examples, so that adding to the catalogue moves no other tag.
+        leading = score.found(unseen=not self.site.kinds[0].any()).products
+        best = leading.max(1, initial=-1e4)
+        total = np.log(np.maximum(np.exp(leading - best[:, None]).sum(1), 1))
+        values = {"log_share": score.scaled(best + total), "behind_best": score.scaled(best, -1)}
+        return values | {"score": score.scaled(), "facets": facets}
 
-    def explain(self, batch: Batch, found: Mapping[str, Scores], row: int, tag: int) -> dict[str, Any]:
-        return {"facet": int(np.argmax(found["facets"][row] @ self._layers[tag, -1].astype(np.float32)))}
+    def explain(self, batch: Batch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
+        return {"facet": int(np.argmax(found["facets"][row] @ self.tags.keys[tag]))}

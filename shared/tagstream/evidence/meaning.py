@@ -6,9 +6,10 @@ import numpy as np
 
 from tagstream.arrays import Array, top
 from tagstream.batch import Batch
-from tagstream.evidence.base import Evidence, Feature, Scores, Site, row_max, standardised
+from tagstream.evidence.base import Evidence, Feature, Scores, Site
 from tagstream.folder import Weights
 from tagstream.history import History
+from tagstream.products import Computed, Products
 
 SAMPLE = 2000
 
@@ -40,6 +41,7 @@ class Meaning(Evidence):
             nearest += np.bincount(top(cosines, 1).ravel(), minlength=len(tags))
             near += np.bincount(top(cosines, 8).ravel(), minlength=len(tags))
         size = len(sample) + 5
+        self._tags = site.tag_keys(tags)
         self._mean = (total / size).astype(np.float32)
         self._spread = np.sqrt((squares + 5 * 0.01) / size - (total / size) ** 2).astype(np.float32)
         self._often = {
@@ -48,10 +50,12 @@ class Meaning(Evidence):
         }
 
     def weigh(self, batch: Batch) -> Mapping[str, Scores]:
-        cosine = batch.vectors @ self.site.vocabulary.vectors.T
-        return self._often | {
-            "cosine": cosine,
-            "among_tags": standardised(cosine),
-            "among_questions": (cosine - self._mean) / self._spread,
-            "behind_best": row_max(cosine, -1) - cosine,
+        cosine = Products(batch.vectors[:, None], self._tags)
+        best = np.maximum(*(cosine.found(unseen).products.max(1, initial=-1) for unseen in (False, True)))
+        return {
+            **self._often,
+            "cosine": cosine.scaled(),
+            "among_tags": cosine.standardised(),
+            "among_questions": Computed(lambda rows, t: (cosine.at(rows, t) - self._mean[t]) / self._spread[t]),
+            "behind_best": cosine.scaled(best, -1),
         }

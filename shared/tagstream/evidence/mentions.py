@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tagstream.arrays import Array, Sparse, find, matrix, present, row_of_cells, unit, with_values
+from tagstream.arrays import Array, Sparse, find, matrix, only, present, row_of_cells, unit, with_values
 from tagstream.batch import Batch
-from tagstream.evidence.base import Evidence, Feature, Scores, Site, log_scale, shares, standardised, votes
+from tagstream.evidence.base import Evidence, Feature, Scores, Site, log_scale, shares, votes
 from tagstream.folder import Weights
 from tagstream.history import count_terms
+from tagstream.products import Products
 from tagstream.words import Words
 
 WHOLE = 0.999
+BLOCK = 5000
 # How much a mention counts towards standing in as an example.
 TITLE, BODY = 1.0, 0.25
 
@@ -73,7 +75,7 @@ class Mentions(Evidence):
         in_text = self._whole((history.titles + history.bodies) @ to_names, self._words)
         self._stand_ins = sparse.csr_array(BODY * in_text + (TITLE - BODY) * in_title)
         total = self._stand_ins.T @ history.points
-        self._centres = unit(total + history.reduce(site.vocabulary.vectors))
+        self._centres = site.tag_keys(unit(total + history.reduce(site.vocabulary.vectors)))
         focus = np.linalg.norm(total, axis=1) / (self._stand_ins.sum(axis=0) + 3)
         self._of_tags = self._rates(in_title, in_text) | {"name_length": np.log1p(length), "focus": focus}
         self._of_tags = {name: values[None].astype(np.float32) for name, values in self._of_tags.items()}
@@ -92,6 +94,8 @@ class Mentions(Evidence):
 
     def _by_tag(self, by_name: Sparse) -> Sparse:
         """The best of each tag's names."""
+        if len(self._tag_of) == len(self.site.vocabulary):
+            return by_name
         by_name.sort_indices()
         rows, tags = row_of_cells(by_name), self._tag_of[by_name.indices]
         starts = np.flatnonzero(np.diff(rows, prepend=-1) | np.diff(tags, prepend=-1))
@@ -100,21 +104,20 @@ class Mentions(Evidence):
 
     def _whole(self, counts: Sparse, names: Sparse) -> Sparse:
         """The tags that each text has every term of."""
-        blocks = []
-        for start in range(0, max(1, counts.shape[0]), 20_000):
-            covered = present(counts[start : start + 20_000]) @ names
-            covered.data[covered.data < WHOLE] = 0
-            covered.eliminate_zeros()
-            blocks.append(covered)
-        return present(self._by_tag(sparse.csr_array(sparse.vstack(blocks))))
+        if counts.shape[0] > BLOCK:
+            blocks = [self._whole(counts[start : start + BLOCK], names) for start in range(0, counts.shape[0], BLOCK)]
+            return sparse.csr_array(sparse.vstack(blocks))
+        covered = present(counts) @ names
+        return present(self._by_tag(only(covered, covered.data >= WHOLE)))
 
     def weigh(self, batch: Batch) -> Mapping[str, Scores]:
         title, body = count_terms(self._terms, batch.words)
-        text = sparse.csr_array(title + body)
+        text = title + body
         title_phrase, text_phrase = self._whole(title, self._phrases), self._whole(text, self._phrases)
-        like_mentioners = batch.points @ self._centres.T
+        like_mentioners = Products(batch.points[:, None], self._centres)
         words = batch.words
-        return self._of_tags | {
+        return {
+            **self._of_tags,
             "title_words": self._by_tag(present(title) @ self._words),
             "title_phrase": title_phrase,
             "text_words": self._by_tag(present(text) @ self._words),
@@ -124,12 +127,12 @@ class Mentions(Evidence):
             "names_in_title": np.log1p(np.diff(title_phrase.indptr))[:, None],
             "title_length": np.log1p(np.bincount(words.rows, words.in_title, len(batch)))[:, None],
             "text_length": np.log1p(np.bincount(words.rows, minlength=len(batch)))[:, None],
-            "like_mentioners": standardised(like_mentioners),
-            "like_mentioners_cosine": like_mentioners,
+            "like_mentioners": like_mentioners.standardised(),
+            "like_mentioners_cosine": like_mentioners.scaled(),
             "neighbours_mention": log_scale(votes(batch.neighbours, 8) @ self._stand_ins, 0.02),
         }
 
-    def explain(self, batch: Batch, found: Mapping[str, Scores], row: int, tag: int) -> dict[str, Any]:
+    def explain(self, batch: Batch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
         if found["text_words"][row, tag] < 0.5:
             return {}
         names = Words.of([(name, "") for name in self.site.vocabulary.aliases[tag]], self.site.language)

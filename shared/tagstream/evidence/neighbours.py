@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from tagstream.arrays import matrix, rank_in_row, row_of_cells, top
+from tagstream.arrays import matrix, only, rank_in_row, row_of_cells, strongest, top
 from tagstream.batch import Batch
 from tagstream.evidence.base import Evidence, Feature, Scores, Site, log_scale, row_max, votes
 from tagstream.folder import Weights
 
 KIN = 6
 KIN_CANDIDATES = 4096
+# Only so many of the neighbours' tags speak for their kin.
+KIN_SOURCES = 24
 
 
 class Neighbours(Evidence):
@@ -50,12 +52,12 @@ class Neighbours(Evidence):
         return {
             "near": log_scale(near, 0.02),
             "wide": log_scale(wide, 0.02),
-            "kin": log_scale(wide @ self._kin, 0.01),
+            "kin": log_scale(only(wide, strongest(wide, wide.data, KIN_SOURCES)) @ self._kin, 0.01),
             "kin_cosine": self._kin_cosine,
             "nearest": row_max(batch.neighbours),
         }
 
-    def explain(self, batch: Batch, found: Mapping[str, Scores], row: int, tag: int) -> dict[str, Any]:
+    def explain(self, batch: Batch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
         history, neighbours = self.site.history, batch.neighbours[[row]]
         nearest = neighbours.indices[rank_in_row(row_of_cells(neighbours), neighbours.data).argsort()]
         carrying = [q for q in nearest if tag in history.labels.indices[slice(*history.labels.indptr[q : q + 2])]]

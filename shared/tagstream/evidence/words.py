@@ -2,23 +2,28 @@
 
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from tagstream.arrays import Array, Sparse, find, matrix, top, widen
+from tagstream.arrays import Array, Sparse, find, matrix, only, strongest, top, widen
 from tagstream.batch import Batch
-from tagstream.evidence.base import Evidence, Feature, Scores, Site, row_max
+from tagstream.evidence.base import Evidence, Feature, Scores, Site, highest
 from tagstream.folder import Weights
 from tagstream.history import History, pack, unpack
+from tagstream.products import Computed
 from tagstream.progress import progress
 from tagstream.words import Words
 
 SMALLEST_WEIGHT = 0.02
+# A common word would otherwise have a weight for every tag, and cost more the more tags there are.
+TAGS_A_TERM = 256
 # A tag is told apart only from the questions most like its own, so the cost follows its examples, not the history.
 RIVALS, RIVALS_AN_EXAMPLE = 300, 4
 RIVAL_POOL = 30_000
+TYPICAL_TERMS = 200
 # That of a word in one question of eight.
 COMMON_IDF = 1 + np.log(8)
 
@@ -32,13 +37,15 @@ class WordClassifier(Evidence):
         tfidf = history.tfidf(history.titles, history.bodies)
         labels, rejected, unreviewed = (m.T.tocsr() for m in (history.labels, history.rejected, history.unreviewed))
         generator = np.random.default_rng(0)
+        pool = np.sort(generator.permutation(len(history))[:RIVAL_POOL])
+        pool_by_term = tfidf[pool].T.tocsr()
         bias = np.full(len(history.examples), -1, np.float32)
         terms, tags, values = [np.zeros(0)], [np.zeros(0)], [np.zeros(0)]
         used = np.flatnonzero(history.examples)
         with progress("word classifiers", len(used), "tags") as bar:
             for block in np.array_split(used, len(used) // 128 + 1):
-                pool = np.sort(generator.permutation(len(history))[:RIVAL_POOL])
-                likeness = (tfidf[pool] @ (labels[block] @ tfidf).T.tocsr()).toarray().T
+                typical = labels[block] @ tfidf
+                likeness = (only(typical, strongest(typical, typical.data, TYPICAL_TERMS)) @ pool_by_term).toarray()
                 for tag, alike in zip(block, likeness, strict=True):
                     right = _row(labels, tag)
                     count = RIVALS + RIVALS_AN_EXAMPLE * len(right)
@@ -53,6 +60,7 @@ class WordClassifier(Evidence):
                     bar.update()
         shape = (len(history.terms), len(bias))
         weights = matrix(np.concatenate(terms), np.concatenate(tags), shape, np.concatenate(values))
+        weights = only(weights, strongest(weights, np.abs(weights.data), TAGS_A_TERM))
         return pack("weights", weights) | {"bias": bias}
 
     def __init__(self, site: Site, weights: Weights) -> None:
@@ -61,11 +69,21 @@ class WordClassifier(Evidence):
         self._bias = np.pad(weights["bias"], (0, len(site.vocabulary) - len(weights["bias"])), constant_values=-1)
 
     def weigh(self, batch: Batch) -> Mapping[str, Scores]:
-        weight = (batch.tfidf @ self._weights).toarray()
-        margin = weight + self._bias
-        return {"margin": margin, "weight": weight, "best": row_max(margin, -1)}
+        weight = batch.tfidf @ self._weights
+        margin = weight.toarray()
+        margin += self._bias
+        return {
+            "margin": margin,
+            "weight": Computed(
+                lambda rows, tags: margin[rows, tags] - self._bias[tags], partial(self._highest, weight)
+            ),
+            "best": margin.max(1, keepdims=True, initial=-1),
+        }
 
-    def explain(self, batch: Batch, found: Mapping[str, Scores], row: int, tag: int) -> dict[str, Any]:
+    def _highest(self, weight: Sparse, count: int, unseen: bool) -> tuple[Array, Array]:
+        return highest(weight, self.site.kinds[unseen], count)
+
+    def explain(self, batch: Batch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
         own = batch.tfidf[[row]]
         parts = own.data * self._weights[own.indices][:, [tag]].toarray()[:, 0]
         order = np.argsort(-parts, kind="stable")[:8]
@@ -88,10 +106,16 @@ def _row(cells: Sparse, row: int) -> Array:
 def _separate(questions: Sparse, right: int) -> tuple[Array, Array, float]:
     """Terms, their weights and a bias that tell the first `right` questions from the rest."""
     # Only training needs scikit-learn.
+    from sklearn import config_context
     from sklearn.svm import LinearSVC
 
     wanted = np.arange(questions.shape[0]) < right
-    with warnings.catch_warnings(action="ignore"):
-        svm = LinearSVC(C=1.0, dual=True, tol=0.1, max_iter=30, random_state=0).fit(sparse.csr_array(questions), wanted)
+    # Only these questions' own terms get a weight, so that the cost does not grow with the site's vocabulary.
+    # Each takes as its column one of the places where it occurs, which needs no sorting.
+    terms, place = questions.indices, np.empty(questions.shape[1], np.int32)
+    place[terms] = np.arange(len(terms))
+    own = sparse.csr_array((questions.data, place[terms], questions.indptr), (len(wanted), len(terms) + 1))
+    with warnings.catch_warnings(action="ignore"), config_context(assume_finite=True, skip_parameter_validation=True):
+        svm = LinearSVC(C=1.0, dual=True, tol=0.1, max_iter=30, random_state=0).fit(own, wanted)
     kept = np.flatnonzero(np.abs(svm.coef_[0]) > SMALLEST_WEIGHT)
-    return kept, svm.coef_[0][kept], float(svm.intercept_[0])
+    return terms[kept], svm.coef_[0][kept], float(svm.intercept_[0])

@@ -39,11 +39,14 @@ class Builder:
         self._graph.output.append(helper.make_tensor_value_info(name, _onnx_type(dtype), shape))
 
     def __call__(self, operator: str, *operands: Operand, **attributes: Any) -> str:
-        result = f"{operator}_{len(self._graph.node)}"
+        return self.several(1, operator, *operands, **attributes)[0]
+
+    def several(self, outputs: int, operator: str, *operands: Operand, **attributes: Any) -> list[str]:
+        results = [f"{operator}_{len(self._graph.node)}_{output}" for output in range(outputs)]
         inputs = [self._name(operand) for operand in operands]
         domain = "com.microsoft" if operator in CONTRIB else ""
-        self._graph.node.append(helper.make_node(operator, inputs, [result], domain=domain, **attributes))
-        return result
+        self._graph.node.append(helper.make_node(operator, inputs, results, domain=domain, **attributes))
+        return results
 
     def number(self, value: float) -> Array:
         return np.array(value, self.dtype)

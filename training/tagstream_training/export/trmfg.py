@@ -20,8 +20,6 @@ def export_trmfg(model: Trmfg, tag_embeddings: list[Tensor]) -> Weights:
         "tags": tags.cpu().numpy().astype(np.float16),
         "questions": _questions(model),
         "tower": _tower(model),
-        "scoring": _scoring(model.facet_count, tags.shape[-1], np.float32),
-        "scoring-fp16": _scoring(model.facet_count, tags.shape[-1], np.float16),
     }
 
 
@@ -40,18 +38,6 @@ def _tower(model: Trmfg) -> bytes:
     first = g.reshape(g("MatMul", _inputs(g, model), model.tag_input.weight.T), 0, 1, width)
     layers = _layers(g, model, first, PARENT_TO_CHILD)
     g.output("embeddings", _on_grid(g, g("Concat", *layers, axis=1)), np.float32, "batch", len(layers), width)
-    return g.finish()
-
-
-def _scoring(facets: int, width: int, dtype: Any) -> bytes:
-    """Each tag's score under its best facet. The tags are an input, because the catalogue changes."""
-    g = Builder(dtype)
-    rows = g.reshape(g.cast(g.input("facets", np.float32, "batch", facets, width)), -1, width)
-    products = g("MatMul", rows, g.input("tags", dtype, width, "tags"))
-    shape = g("Concat", integers(-1, facets), g("Shape", "tags", start=1), axis=0)
-    g.output(
-        "scores", g("ReduceMax", g("Reshape", products, shape), integers(1), keepdims=0), np.float32, "batch", "tags"
-    )
     return g.finish()
 
 
