@@ -11,6 +11,7 @@ import yaml
 from tests.broker.server import free_ports
 from tests.deploy.containers import OUTSIDE
 from tests.deploy.tools import ALERTS, DASHBOARD, DEPLOY, tool
+from tests.fixtures.services import wait_for
 
 RULES = [rule for group in yaml.safe_load(ALERTS.read_text())["groups"] for rule in group["rules"]]
 PANELS = [panel for panel in json.loads(DASHBOARD.read_text())["panels"] if panel["type"] != "row"]
@@ -50,3 +51,7 @@ class Prometheus:
         """The samples that a panel could draw, as (labels, value)."""
         samples = self.get("query", query=query)["result"]
         return [(sample["metric"], float(sample["value"][1])) for sample in samples if sample["value"][1] != "NaN"]
+
+    def wait_for(self, query):
+        """Its samples, once it has any: a scrape that times out hides a target's series until the next."""
+        return wait_for(lambda: self.query(query), 60, query)

@@ -67,8 +67,7 @@ def ask(stack):
         stack.site.send_all("questions", [question | {"tags": []} for question in part])
         stack.answers = stack.site.answers(question["id"] for question in part)
         stack.over_http = {q["id"]: fetch(api, "/v1/suggest", q | {"tags": []}, TOKEN) for q in part[:10]}
-        counts = "sum(tagstream_http_requests_total) >= 10 and sum(tagstream_batch_size_sum) >= 70"
-        stack.prometheus.service.wait_for(lambda counts=counts: stack.prometheus.query(counts))
+        stack.prometheus.wait_for("sum(tagstream_http_requests_total) >= 10 and sum(tagstream_batch_size_sum) >= 70")
 
 
 def decide_and_retrain(stack, start):
@@ -82,7 +81,7 @@ def decide_and_retrain(stack, start):
     stack.site.send_all("decisions", map(decision, ASKED))
     trainer = stack.containers["trainer"].start(start).service
     trainer.wait_for(lambda: stack.prometheus.query("max(sum by (job) (tagstream_retrain_runs)) == 2"), 600)
-    trainer.wait_for(lambda: stack.prometheus.query("site:tagstream_acceptance:recent"))
+    stack.prometheus.wait_for("site:tagstream_acceptance:recent")
 
 
 def test_a_loaded_history_is_served_through_kafka_and_http(stack):
@@ -110,15 +109,13 @@ def test_the_health_check_passes_and_prometheus_gets_in(stack, name):
     container = stack.containers[name]
     _, *check = stack.config[name]["healthcheck"]["test"]
     run(*(part.replace(":9400/", f":{container.ports[9400]}/") for part in check), env=container.env)
-    assert stack.prometheus.query(f'max_over_time(up{{job="tagstream-{name}", site="tagstream"}}[1m]) == 1')
+    assert stack.prometheus.wait_for(f'up{{job="tagstream-{name}", site="tagstream"}} == 1')
 
 
 @pytest.mark.parametrize("panel", PANELS, ids=lambda panel: panel["title"])
 def test_each_panel_gets_data(stack, panel):
     for target in panel["targets"]:
-        query = as_grafana_sends(target["expr"])
-        samples = stack.prometheus.service.wait_for(lambda query=query: stack.prometheus.query(query), 20)
-        for labels, _ in samples:
+        for labels, _ in stack.prometheus.wait_for(as_grafana_sends(target["expr"])):
             assert set(re.findall(r"\{\{(\w+)}}", target["legendFormat"])) <= set(labels)
 
 
@@ -128,7 +125,7 @@ def test_each_rule_runs_on_series_that_exist(stack, rule):
     assert selectors(rule["expr"])
     for selector in selectors(rule["expr"]):
         # Nothing here is refused or fails, so those statuses have no series.
-        assert stack.prometheus.query(selector.replace('"429|5.."', '"200"')), selector
+        assert stack.prometheus.wait_for(selector.replace('"429|5.."', '"200"'))
 
 
 def test_only_the_bad_records_raise_an_alert(stack):
