@@ -42,3 +42,26 @@ chaos: $(VENV)/installed-dev
 
 soak: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+.PHONY: quality bench gpu bench-gpu
+
+quality: $(VENV)/installed
+	$(BIN)/python ../shared/bench/quality.py --command $(abspath $(BIN))/tagstream $(ARGS)
+
+# The peers' dependencies contradict ours and one another's.
+.venv-%/installed-peers: benchmarks/peers/%.txt | $(VENV)/installed-dev
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-$*
+	$(BIN)/uv pip install --quiet --python .venv-$*/bin/python --requirement $<
+	touch $@
+
+bench: $(VENV)/installed-dev .venv-taggers/installed-peers .venv-embedders/installed-peers
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.scale
+
+gpu: $(VENV)/installed
+	$(BIN)/uv pip uninstall --quiet --python $(BIN)/python onnxruntime
+	$(INSTALL) --reinstall-package onnxruntime-gpu --group gpu
+
+bench-gpu: gpu
+	$(BIN)/python -m benchmarks.gpu $(ARGS)
