@@ -28,7 +28,7 @@ def freeze_until_replaced(world):
     before, peer = world.site.members(frozen.name), world.hire(frozen.name)
     wait_for(lambda: not before.keys() & world.site.members(frozen.name), what="its session to end")
     # With no store, the peer has no model and never joins.
-    peer.wait_for(lambda: peer.get("/readyz")[0] == 200 or peer.metric("tagstream_model_stale"))
+    peer.wait_for(lambda: peer.get("/readyz")[0] == 200 or "waiting for the store" in peer.log)
     frozen.process.send_signal(signal.SIGCONT)
     time.sleep(world.random.uniform(0.5, 2))
     world.dismiss(peer, signal.SIGTERM)
