@@ -11,7 +11,7 @@ from tests.experiments.made_up import write_site
 @pytest.fixture(scope="module")
 def out(experiment, made_up_site, model, tmp_path_factory):
     out = tmp_path_factory.mktemp("experiments")
-    for paper, options in {"trmfg": ("--encoder", model, "--epochs", 8), "deeptagrec": ("--epochs", 12)}.items():
+    for paper, options in {"trmfg": ("--encoder", model, "--epochs", 14), "deeptagrec": ("--epochs", 12)}.items():
         result = experiment(paper, made_up_site, out, "--quick", "--word-width", 32, *options)
         assert result.exit_code == 0, result.output
     return out

@@ -4,6 +4,7 @@ import pytest
 from tagstream.events import CatalogueEntry, Decision
 from tagstream.words import split
 from tagstream_training.experiments import probes
+from tagstream_training.experiments.runner import encoder_for
 from tagstream_training.experiments.site import Site, read_site
 from tagstream_training.experiments.sizes import Sizes
 from tagstream_training.experiments.splits import by_date, by_edge
@@ -48,10 +49,11 @@ def test_a_smaller_site_is_its_newest_questions_and_their_first_words(shared, be
     assert max(len(f"{q.title} {q.body}".split()) for q in small.older) == 12
 
 
-def test_chinese_is_cut_by_characters_and_keeps_its_hierarchy(shared):
+def test_chinese_is_cut_by_characters_and_has_its_hierarchy_and_its_encoder(shared, beer):
     site = read_site(shared / "sites/chinese", Sizes(questions=200, words=12))
     assert np.median([len(split(question.title)) for question in site.older]) <= 12
     assert sum(bool(tag.parents) for tag in site.tags) > 200
+    assert (encoder_for(site), encoder_for(beer)) == ("FacebookAI/xlm-roberta-base", None)
 
 
 def test_given_tags_are_true_and_wrong_ones_are_not(beer):

@@ -1,6 +1,7 @@
 """`tagstream experiment`."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,7 +20,7 @@ LIBRARIES = ("torch", "torch_geometric", "gensim", "matplotlib")
 COUNT = click.IntRange(min=1)
 
 
-def _size(name: str, text: str, kind: Any = COUNT) -> Any:
+def _size(name: str, text: str, kind: Any = COUNT) -> Callable[[options.Command], options.Command]:
     usual = " or ".join(dict.fromkeys(str(getattr(sizes, name)) for sizes in SIZES.values()))
     return options.option(f"--{name.replace('_', '-')}", type=kind, help=f"{text}  [default: {usual}]")
 
@@ -38,7 +39,7 @@ def _size(name: str, text: str, kind: Any = COUNT) -> Any:
 @_size("epochs", "At most so many.")
 @_size("batch", "Questions a step.")
 @_size("trials", "Values of its setting that each method may try.", click.IntRange(1, MOST_TRIALS))
-@options.option("--encoder", help="TRMFG's and its baselines': a hub name or a folder.  [default: the paper's]")
+@options.option("--encoder", help="For trmfg: a hub name or a folder.  [default: RoBERTa, or XLM-RoBERTa, by language]")
 @options.option(
     "--word-vectors",
     type=click.Path(exists=True, dir_okay=False),
@@ -62,7 +63,8 @@ def experiment(
 
     Finished runs in --out are kept, so the same command resumes. The report covers every site that has run there.
     """
-    sizes = replace(SIZES[paper], **(QUICK if quick else {}) | {k: v for k, v in given.items() if v is not None})
+    chosen: dict[str, Any] = (QUICK if quick else {}) | {k: v for k, v in given.items() if v is not None}
+    sizes = replace(SIZES[paper], **chosen)
     if sizes.width % PAPER.heads:
         raise click.BadParameter(f"must be a multiple of the {PAPER.heads} attention heads", param_hint="--width")
     if missing := [name for name in LIBRARIES if not find_spec(name)]:

@@ -16,9 +16,10 @@ def by_question(metric: str, truth: Sequence[Sequence[str]], ranked: Sequence[Se
         return ndcg_by_question(wanted, ranked, k)
     first = k - 1 if kind == "exact_k_accuracy" else 0
     hits = np.array([len(tags.intersection(names[first:k])) for tags, names in zip(wanted, ranked, strict=True)], float)
-    return {
+    figures: dict[str, Array] = {
         "precision": hits / k,
         "recall": hits / list(map(len, wanted)),
         "top_k_accuracy": np.minimum(hits, 1),
         "exact_k_accuracy": hits,
-    }[kind]
+    }
+    return figures[kind]

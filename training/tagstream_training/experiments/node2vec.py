@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Sequence
 
 import numpy as np
-from scipy import sparse
 
 from tagstream.arrays import Array, Sparse, matrix
 from tagstream_training.experiments.word_vectors import skip_gram
@@ -31,7 +30,8 @@ class AuthorVectors:
         used = asked @ labels
         nodes = np.zeros((users + tags + 1, WIDTH), np.float32)
         if used.nnz:
-            graph = sparse.csr_array(sparse.block_array([[None, used], [used.T, None]]))
+            user, tag = used.nonzero()
+            graph = matrix(np.r_[user, users + tag], np.r_[users + tag, user], (users + tags, users + tags))
             walks = random_walks(graph, np.random.default_rng(seed)).astype(str).tolist()
             vectors = skip_gram(walks, WIDTH, seed, epochs=1, min_count=1, window=WINDOW)
             centred = vectors.vectors - vectors.vectors.mean(0)

@@ -31,6 +31,8 @@ class Paper:
     # Asked beside the test questions, on the split by date.
     probes: Mapping[str, Callable[[Task, np.random.Generator], Probe]]
     metrics: tuple[str, ...]
+    # Whether its methods read an encoder's vectors and the tag graph.
+    on_graph: bool = False
 
     @property
     def methods(self) -> tuple[Method, ...]:
@@ -46,6 +48,7 @@ TRMFG = Paper(
     splits=("edge", "date"),
     probes={"one_given": probes.one_given, "one_wrong": probes.one_wrong, "shared_word": probes.shared_word},
     metrics=tuple(f"{metric}@{k}" for metric in ("precision", "recall", "ndcg") for k in (5, 10, 15)),
+    on_graph=True,
 )
 DEEPTAGREC = Paper(
     name="deeptagrec",

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +19,12 @@ from tagstream_training.experiments.sizes import Sizes
 from tagstream_training.experiments.splits import SPLITS
 from tagstream_training.experiments.task import Task
 from tagstream_training.fitting import training_threads
+from tagstream_training.language import detect_language
 from tagstream_training.settings import Settings
 
 log = logging.getLogger(__name__)
+
+MULTILINGUAL_ROBERTA = "FacebookAI/xlm-roberta-base"
 
 
 def run_paper(
@@ -30,6 +34,8 @@ def run_paper(
     methods = _chosen(paper, only)
     site = read_site(folder, sizes)
     tasks = [make_task(paper, site, split, sizes.seed) for split in paper.splits]
+    if paper.on_graph:
+        sizes = replace(sizes, encoder=sizes.encoder or encoder_for(site))
     runs = Runs(out, paper.name, site.name)
     vectors = checksum(Path(sizes.word_vectors)) if sizes.word_vectors else ""
     every = [Inputs(task, sizes, settings) for task in tasks]
@@ -37,7 +43,7 @@ def run_paper(
         # A bad file or encoder fails here, before `out` is tied to it.
         if sizes.word_vectors:
             _ = every[0].word_vectors
-        if sizes.encoder:
+        if paper.on_graph:
             _ = every[0].corpus
         runs.begin(Setup(sizes=sizes, digest=site.digest() + vectors))
         for task in tasks:
@@ -51,6 +57,12 @@ def run_paper(
                         tuned = runs.find(split, method.variant_of or method.name, sizes.seed)
                         values = [tuned.setting] if tuned else method.candidates[: sizes.trials]
                         runs.save(split, run_method(method, inputs, values, seed))
+
+
+def encoder_for(site: Site) -> str | None:
+    """None is the paper's, which reads only English."""
+    language = detect_language([f"{question.title} {question.body}" for question in site.older])
+    return None if language.suits_english_encoder else MULTILINGUAL_ROBERTA
 
 
 def make_task(paper: Paper, site: Site, split: str, seed: int) -> Task:

@@ -50,7 +50,8 @@ class Runs:
             _write(path, setup)
         elif (earlier := self.setup()) != setup:
             then, now = asdict(earlier.sizes), asdict(setup.sizes)
-            other = [f"--{name.replace('_', '-')} {then[name]}" for name in then if then[name] != now[name]]
+            differing = {f"--{name.replace('_', '-')}": value for name, value in then.items() if value != now[name]}
+            other = [f"no {flag}" if value is None else f"{flag} {value}" for flag, value in differing.items()]
             raise InputError(
                 f"{self.folder} holds runs with {', '.join(other) or 'other data'}: name another --out, or delete it"
             )

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -61,7 +62,8 @@ class Fit:
         # The weights that are kept.
         self.average = copy.deepcopy(self.model).eval().requires_grad_(False)
         weights = [p for p in self.model.parameters() if p is not self.model.memory]
-        groups = [{"params": weights}, {"params": [self.model.memory], "lr": 5 * network.learning_rate}]
+        memory = {"params": [self.model.memory], "lr": 5 * network.learning_rate}
+        groups: list[dict[str, Any]] = [{"params": weights}, memory]
         adam = torch.optim.AdamW if network.decoupled_decay else torch.optim.Adam
         self.optimiser = adam(groups, network.learning_rate, weight_decay=network.weight_decay, fused=True)
         self.steps = 0

@@ -33,11 +33,11 @@ class Attention(MessagePassing):  # type: ignore[misc]
     def forward(self, tags: Tensor, receivers: Tensor, edges: dict[int, Tensor]) -> Tensor:
         """`receivers` is nodes x facets x width. One softmax covers all that a node hears, in any relation."""
         keys, values, links, sent = [], [], [], 0
-        heard, targets = torch.cat([pairs[1] for pairs in edges.values()]).unique(return_inverse=True)
+        heard, targets = torch.unique(torch.cat([pairs[1] for pairs in edges.values()]), return_inverse=True)
         if not len(heard):
             return receivers
         for relation, pairs in edges.items():
-            senders, sources = pairs[0].unique(return_inverse=True)
+            senders, sources = torch.unique(pairs[0], return_inverse=True)
             key, value = self.sent(tags[senders], relation)
             keys.append(key)
             values.append(value)

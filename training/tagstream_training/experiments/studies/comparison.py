@@ -14,7 +14,7 @@ def comparison(page: Page) -> None:
     page.say("seen/ and unseen/ count only the true tags that some training question carries, or that none does.")
     for outcome in page.outcomes:
         page.heading(3, outcome.title)
-        page.say(_what_ran(outcome, on_graph=paper.name == "trmfg"))
+        page.say(_what_ran(outcome, paper.on_graph))
         page.figures(outcome, methods, [*paper.metrics, "seen/ndcg@5", "unseen/ndcg@5"], against=["ndcg@5"])
         tuned = [(method, outcome.runs[method.name][0]) for method in standing(outcome, methods) if method.setting]
         page.table(
