@@ -28,7 +28,7 @@ def demo(
     settings: Settings,
     cluster: Cluster | None,
 ) -> None:
-    """Train a model, start the workers, and tag questions through Kafka.
+    """Start the workers, train a model, tag questions through Kafka, and swap in a retrained model.
 
     FILES are a site's history; the default is a small made-up sample. Without --brokers it embeds a broker.
     With one, it makes topics of its own there, and deletes them afterwards.
@@ -36,7 +36,8 @@ def demo(
     if catalogue_files and not files:
         raise click.UsageError("--tags describes the tags of your own FILES: give those too")
 
-    from tagstream_services.demo.script import own_site, run_demo, sample_site
+    from tagstream_services.demo.script import run_demo
+    from tagstream_services.demo.site import own_site, sample_site
 
     # As Ctrl-C does, so that the workers are stopped.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

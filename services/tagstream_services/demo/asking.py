@@ -47,6 +47,7 @@ def _show(question: Question, suggestion: Suggestion, seconds: float) -> None:
     cleaned = clean(question)
     click.secho(f"  {_printable(cleaned.title or cleaned.body)[:110]}", bold=True)
     click.echo(f"  {seconds * 1000:5.0f} ms  {_printable(', '.join(tags)) or suggestion.reason}", nl=False)
+    click.secho(f"   [{suggestion.model_version}]", dim=True, nl=False)
     click.secho(f"   (the site's: {_printable(', '.join(question.tags))})" if question.tags else "", dim=True)
 
 

@@ -1,68 +1,76 @@
 """The demo's steps."""
 
 import asyncio
-from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple
+import time
+from collections.abc import Iterable
 
 import click
 
-from tagstream.errors import InputError
-from tagstream.events import CatalogueEntry, Decision, Question
-from tagstream.readers import Columns, read_catalogue, read_decisions, read_questions
+from tagstream.errors import TagstreamError
+from tagstream.events import Decision, Suggestion
 from tagstream_services.demo.asking import ask
-from tagstream_services.demo.stage import staged
+from tagstream_services.demo.site import Site
+from tagstream_services.demo.stage import EMBEDDED_BYTES, Stage, staged
+from tagstream_services.history.sending import Sendable, send_events
 from tagstream_services.kafka.cluster import Cluster
-from tagstream_services.store.operations import publish
+from tagstream_services.store import listing
 from tagstream_services.store.store import Store
+from tagstream_services.trainer.recipe import Request
+from tagstream_services.trainer.run import run_once
 from tagstream_training.settings import Settings
-
-SAMPLE = Path(__file__).parents[1] / "sample"
-QUESTIONS = 8
-
-
-class Site(NamedTuple):
-    description: str
-    history: list[Decision]
-    catalogue: list[CatalogueEntry]
-    questions: Sequence[Question]
-
-
-def sample_site() -> Site:
-    return Site(
-        "a made-up site about bicycles (model-written and model-labelled)",
-        list(read_decisions([SAMPLE / "history.jsonl"])),
-        read_catalogue([SAMPLE / "catalogue.jsonl"]),
-        list(read_questions([SAMPLE / "questions.jsonl"]))[:QUESTIONS],
-    )
-
-
-def own_site(files: Sequence[Path], catalogue_files: Sequence[Path], columns: Columns) -> Site:
-    """The newest questions are kept out of the training, and asked."""
-    from tagstream_training.corpus import usable_decisions
-
-    history = usable_decisions(read_decisions(files, columns=columns))
-    if len(history) <= QUESTIONS:
-        raise InputError(f"the demo needs more than {QUESTIONS} tagged questions, and found {len(history)}")
-    catalogue = read_catalogue(catalogue_files, history_files=files, columns=columns)
-    return Site(", ".join(path.name for path in files), history[:-QUESTIONS], catalogue, history[-QUESTIONS:])
 
 
 def run_demo(site: Site, cluster: Cluster | None, settings: Settings) -> None:
-    from tagstream_training.train import train
-
     with staged(cluster) as stage:
         kind = "an embedded broker" if stage.embedded else f"Kafka, under {stage.cluster.prefix}*,"
-        step(f"Started the embedder and the tagger, with {kind} on {stage.cluster.brokers}")
+        _step(f"Started the embedder and the tagger, with {kind} on {stage.cluster.brokers}. They wait for a model")
 
-        step(f"Training on {len(site.history):,} questions from {site.description}")
-        manifest = train(site.history, site.catalogue, stage.folder / "model", settings)
-        publish(Store(stage.store), stage.folder / "model")
-        stage.wait_until_serving(manifest.version)
+        site = site.within(EMBEDDED_BYTES) if stage.embedded else site
+        _step(f"Sending {len(site.history):,} decisions from {site.description}, and running the trainer")
+        _send(stage, "catalogue", site.catalogue)
+        _send(stage, "decisions", site.history)
+        if not (first := _train(stage, settings)):
+            raise TagstreamError("the first model is no better than a list of the most used tags: give more history")
 
-        step(f"Asking model {manifest.version} new questions, through Kafka. A * marks a tag safe to apply unreviewed")
-        asyncio.run(ask(stage, site.questions))
+        _step(f"Asking model {first} new questions, through Kafka. A * marks a tag safe to apply unreviewed")
+        suggestions = asyncio.run(ask(stage, site.asked_first))
+
+        decided = [*map(_reporting, site.asked_first, suggestions), *site.unasked]
+        _step(f"The site decides the tags of {len(decided)} newer questions, and the trainer runs again")
+        _send(stage, "decisions", decided)
+        if second := _train(stage, settings):
+            _step(f"Asking again. The same workers, never restarted, now answer with model {second}")
+        else:
+            _step(f"Asking again. The gate kept model {first}")
+        asyncio.run(ask(stage, site.asked_later))
+
+        _step("The store, as `tagstream models list` shows it")
+        click.echo(listing.as_text(Store(stage.store)))
 
 
-def step(text: str) -> None:
+def _send(stage: Stage, topic: str, events: Iterable[Sendable]) -> None:
+    if error := asyncio.run(send_events(stage.cluster, topic, events)).error:
+        raise error
+
+
+def _train(stage: Stage, settings: Settings) -> str | None:
+    """The new version, once the workers serve it; None if there is none."""
+    # The embedded broker cannot be told to keep records, and nothing outlives the demo.
+    run = run_once(stage.cluster, Store(stage.store), Request(settings, accept_expiry=stage.embedded))
+    for comparison in run.comparisons:
+        click.echo(f"  gate {'passed' if comparison.passed else 'FAILED'}: {comparison}")
+    if run.outcome != "published" or not run.version:
+        return None
+    published = time.monotonic()
+    stage.wait_until_serving(run.version)
+    click.echo(f"  {run.message} after {run.seconds:.0f} s; serving {time.monotonic() - published:.1f} s later")
+    return run.version
+
+
+def _reporting(decision: Decision, suggestion: Suggestion) -> Decision:
+    shown = {"suggested_tags": [tag.name for tag in suggestion.tags], "model_version": suggestion.model_version}
+    return decision.model_copy(update=shown)
+
+
+def _step(text: str) -> None:
     click.secho(f"\n{text}.", fg="cyan")

@@ -23,6 +23,8 @@ from tagstream_services.scratch import scratch
 WAIT_SECONDS = 300
 # The embedded broker sits out each idle fetch, even once a record has arrived.
 FETCH_WAIT_MS = 10
+# It drops a partition's oldest records beyond 5 MB, and gives a topic four partitions.
+EMBEDDED_BYTES = 12 << 20
 _KEPT_VARIABLES = ("TAGSTREAM_DEVICE", "TAGSTREAM_THREADS", "TAGSTREAM_CACHE")
 
 
