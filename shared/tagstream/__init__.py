@@ -1,5 +1,6 @@
 """Tags for a Q&A site's questions: `Tagger("model").tag("How do I proof sourdough?")`."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,9 @@ if TYPE_CHECKING:
     from tagstream.errors import TagstreamError
     from tagstream.events import CatalogueEntry, Decision, Question, Suggestion
     from tagstream.tagger import Tagger
+
+# ONNX Runtime would send Microsoft a device id and events. It reads this once, when it is first imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = ["CatalogueEntry", "Decision", "Question", "Suggestion", "Tagger", "TagstreamError"]
 

@@ -106,15 +106,19 @@ def listed(folder: Path, manifest: Manifest, name: str) -> Path:
 
 def read_weights(folder: Path, manifest: Manifest, part: str) -> Weights:
     paths = [folder / name for name in manifest.files if name.startswith(f"{part}/")]
+    return {path.stem: path.read_bytes() if path.suffix == ".onnx" else read_array(path) for path in paths}
+
+
+def read_array(path: Path) -> Any:
     try:
-        return {p.stem: p.read_bytes() if p.suffix == ".onnx" else np.load(p, allow_pickle=False) for p in paths}
-    except ValueError as error:
-        raise ModelError(f"{folder / part} holds a file that is not a plain array: {error}") from None
+        return np.load(path, allow_pickle=False)
+    except (ValueError, EOFError) as error:
+        raise ModelError(f"{path} is not a plain array: {error}") from None
 
 
 def question_ids(folder: Path) -> list[str]:
     """The ids of the questions that a model was trained on."""
-    return [raw.decode() for raw in np.load(Path(folder) / "history" / "ids.npy", allow_pickle=False).tolist()]
+    return [raw.decode() for raw in read_array(Path(folder) / "history" / "ids.npy").tolist()]
 
 
 def write_weights(folder: Path, weights: Weights) -> None:

@@ -1,12 +1,23 @@
 """Progress of long work, on stderr."""
 
+import io
+import logging
 import sys
 from typing import NoReturn
 
 from tqdm import tqdm
 
+log = logging.getLogger(__name__)
+
+
+class _AsLogLines(io.StringIO):
+    def write(self, text: str) -> int:
+        if text.strip():
+            log.info("%s", text.strip())
+        return len(text)
+
 
 def progress(what: str, total: int | None = None, unit: str = "questions") -> "tqdm[NoReturn]":
-    """A bar that quick work never shows, and that a log file gets only now and then."""
-    pause = 0.5 if sys.stderr.isatty() else 30
-    return tqdm(desc=what, total=total, unit=f" {unit}", delay=max(pause, 2), mininterval=pause, leave=False)
+    """A bar that quick work never shows. Off a terminal, it is a log line now and then."""
+    pause, file = (0.5, sys.stderr) if sys.stderr.isatty() else (30, _AsLogLines())
+    return tqdm(desc=what, total=total, unit=f" {unit}", file=file, delay=max(pause, 2), mininterval=pause, leave=False)

@@ -107,7 +107,7 @@ class Session:
 
     def resident(self, array: Array) -> Any:
         """An input that stays on the device from one run to the next."""
-        return onnxruntime.OrtValue.ortvalue_from_numpy(array, "cuda" if self._runtime.on_gpu else "cpu")
+        return onnxruntime.OrtValue.ortvalue_from_numpy(array, "cuda" if self._runtime.provider == CUDA else "cpu")
 
     def run(self, inputs: Mapping[str, Any]) -> list[Array]:
         binding = self._session.io_binding()

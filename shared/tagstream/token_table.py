@@ -9,6 +9,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from tagstream.arrays import Array
+from tagstream.folder import read_array
 
 TABLE_FILES = ("table-codes.npy", "table-weights.npy")
 # float32 holds the sum of so many int8 codes times uint8 weights exactly, so no BLAS can change it.
@@ -18,7 +19,7 @@ LONGEST_CACHED_WORD = 24
 
 class TokenTable:
     def __init__(self, folder: Path, tokenizer: Tokenizer, tokens: int) -> None:
-        self._codes, weights = (np.load(folder / name, allow_pickle=False) for name in TABLE_FILES)
+        self._codes, weights = (read_array(folder / name) for name in TABLE_FILES)
         self._weights = weights.astype(np.float32)
         self._tokens = min(tokens, MOST_TOKENS)
 

@@ -7,6 +7,5 @@ from tagstream.evidence.base import Evidence
 
 
 def kinds() -> dict[str, type[Evidence]]:
-    for module in pkgutil.iter_modules(__path__):
-        import_module(f"{__name__}.{module.name}")
-    return {kind.name: kind for kind in sorted(Evidence.__subclasses__(), key=lambda kind: kind.name)}
+    modules = [import_module(f"{__name__}.{module.name}").__name__ for module in pkgutil.iter_modules(__path__)]
+    return dict(sorted((kind.name, kind) for kind in Evidence.__subclasses__() if kind.__module__ in modules))
