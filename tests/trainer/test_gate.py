@@ -31,8 +31,10 @@ def test_a_first_model_must_beat_popularity_where_there_are_questions_enough_to_
     first = {"name": "newest", "rival": "popularity"}
     assert passes(0, 100, **first) <= 0.03
     assert passes(0.1, 100, **first) == 1
-    assert passes(0, 10, **first) >= 0.97
-    assert passes(-0.4, 10, **first) == 0
+    assert passes(0.2, 10, **first) == 1
+    assert passes(-0.1, 20, **first) <= 0.01
+    assert passes(0, 5, **first) >= 0.97
+    assert passes(-0.6, 8, **first) == 0
 
 
 def test_four_questions_prove_nothing():

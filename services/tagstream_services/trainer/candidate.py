@@ -68,7 +68,8 @@ class Candidate:
         self._shop, self._dataset, self._recipe = shop, dataset, recipe
         # With another encoder, nothing that the live model has learnt is of use.
         source = live if live and keeps_encoder(recipe, live) else None
-        settings = replace(shop.request.settings, **recipe.model_dump() | ({"encoder": None} if source else {}))
+        options = recipe.model_copy(update={"encoder": None}) if source else recipe
+        settings = replace(shop.request.settings, **options.model_dump())
         previous = shop.fetch(source) if source else None
         self.folder = shop.folder / "candidate"
         manifest = train(dataset.trained, catalogue, self.folder, settings, previous=previous, warm=warm)

@@ -22,9 +22,9 @@ TRAINING_NOISE = 0.01
 # Scores on questions that both models learnt partly measure memory, which differs more.
 MEMORY_NOISE = 0.1
 MIN_QUESTIONS = 5
-# On fewer than this, even a good model's lead over popularity could be chance.
+# On fewer than this, even a good model's lead over popularity could be chance, so any lead will do.
 PROOF_QUESTIONS = 30
-# With fewer in the older slice, other evidence stands in for it.
+# A mean over fewer says little: other evidence stands in for the older slice, and a first model may trail.
 MIN_OLDER = 10
 SPREAD_QUESTIONS = 200
 # A flood is this share of the history, new or retagged, on which the live model loses this share of its score.
@@ -40,8 +40,8 @@ def compare(name: Slice, rival: Literal["live", "popularity"], ours: Array, thei
         margin = -1.0
     else:
         noise = float(stdtrit(count - 1, CONFIDENCE) * leads.std(ddof=1) / np.sqrt(count))
-        if rival == "popularity" and count >= PROOF_QUESTIONS:
-            margin = noise
+        if rival == "popularity" and count >= MIN_OLDER:
+            margin = noise if count >= PROOF_QUESTIONS else 0
         elif name == "seen":
             margin = -noise - MEMORY_NOISE
         else:
@@ -67,8 +67,7 @@ class Gate:
 
     def judge(self, name: Slice, decisions: Sequence[Decision]) -> list[Comparison]:
         """Nothing, if the slice has no question to judge by."""
-        ours = mark(self.candidate, decisions, self.cache)
-        if not ours.truth:
+        if not decisions or not (ours := mark(self.candidate, decisions, self.cache)).truth:
             return []
         if self.live is None:
             return [compare(name, "popularity", ours.ndcg(), ours.ndcg(popularity(self.candidate)[:K]))]
