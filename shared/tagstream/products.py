@@ -65,14 +65,14 @@ class Products:
             self._last = rows, tags, best_products(self._queries, self._tags.keys, rows, tags)
         return self._last[2]
 
-    def _highest(self, count: int, unseen: bool) -> tuple[Array, Array]:
+    def highest(self, count: int, unseen: bool) -> tuple[Array, Array]:
         tags = self.found(unseen, count).keys[:, :count]
         return np.nonzero(tags >= 0)[0], tags[tags >= 0]
 
     def scaled(self, less: Array | float = 0.0, over: Array | float = 1.0) -> Computed:
         """Shifted and scaled for each question."""
         shift, scale = (np.broadcast_to(value, len(self._queries)) for value in (less, over))
-        return Computed(lambda rows, tags: (self.at(rows, tags) - shift[rows]) / scale[rows], self._highest)
+        return Computed(lambda rows, tags: (self.at(rows, tags) - shift[rows]) / scale[rows], self.highest)
 
     def standardised(self) -> Computed:
         """How far each tag stands out from a question's other tags, which is comparable from encoder to encoder."""

@@ -4,21 +4,40 @@ import numpy as np
 
 from tagstream.arrays import Array
 from tagstream.folder import Weights
+from tagstream.runtime import Runtime, Session
 
 # Features further than this many deviations from their mean say no more than at that distance.
 CLIP = 8
+# The trees judge only candidates to which the networks give a higher logit.
+PLAUSIBLE = -5.5
+TREES_SHARE = 0.45
+
+
+def blend(networks: Array, trees: Array) -> Array:
+    """The trees' share grows from nothing, so that no score jumps where they begin."""
+    return np.asarray(networks + TREES_SHARE * np.minimum(networks - PLAUSIBLE, 1) * (trees - networks))
 
 
 class Ranker:
-    """The mean of a few small networks, on top of the features' prior weights.
+    """The mean of a few small networks on top of the features' prior weights, blended with trees if it has any.
 
     It computes in float64, where the order of a sum cannot reach the digits that are reported.
     """
 
     def __init__(self, weights: Weights) -> None:
-        self._weights = {name: array.astype(np.float64) for name, array in weights.items()}
+        self._weights = {name: array.astype(np.float64) for name, array in weights.items() if name != "trees"}
+        self._trees = Session(weights["trees"], Runtime(threads=1)) if "trees" in weights else None
 
     def logits(self, features: Array) -> Array:
+        # In blocks that stay in the CPU's cache.
+        blocks = np.array_split(features, len(features) // 256 + 1)
+        logits = np.concatenate([self._networks(block) for block in blocks])
+        if self._trees and (plausible := logits > PLAUSIBLE).any():
+            (trees,) = self._trees.run({"features": np.ascontiguousarray(features[plausible])})
+            logits[plausible] = blend(logits[plausible], trees[:, 0])
+        return logits
+
+    def _networks(self, features: Array) -> Array:
         w = self._weights
         inputs = np.clip((features - w["mean"]) / w["spread"], -CLIP, CLIP)
         hidden = np.maximum(inputs @ w["first"] + w["first_bias"], 0)

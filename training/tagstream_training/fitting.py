@@ -103,8 +103,10 @@ def held_out_examples(corpus: Corpus, encoder: Encoder, settings: Settings) -> t
 def fit_ranking(corpus: Corpus, encoder: Encoder, settings: Settings) -> Ranking:
     examples, epochs = held_out_examples(corpus, encoder, settings)
     features, unseen_keys = features_of(evidence_names(settings))
-    seen, probabilities = fit_ranker(list(features.values()), examples[0] if examples else None, settings.seed)
-    unseen, _ = fit_ranker([features[key] for key in unseen_keys], examples[1] if examples else None, settings.seed)
+    of_seen, of_unseen = examples or (None, None)
+    seen, probabilities = fit_ranker(list(features.values()), of_seen, settings.seed, trees=True)
+    # Trees would learn to recognise the tags that stand in for unseen ones, which says nothing of a new tag.
+    unseen, _ = fit_ranker([features[key] for key in unseen_keys], of_unseen, settings.seed, trees=False)
     if not examples:
         return Ranking(seen, unseen, None, 0.0, {}, epochs, len(corpus))
     return Ranking(

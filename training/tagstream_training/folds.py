@@ -30,8 +30,9 @@ def split(size: int) -> Iterator[tuple[Array, Array]]:
         return
     rows, block = np.arange(size), min(size // FOLDS, HELD_QUESTIONS)
     for fold in range(min(FOLDS, round(HELD_QUESTIONS / block))):
-        held = rows[size - (fold + 1) * block : size - fold * block]
-        yield np.setdiff1d(rows, held), held
+        before, held, after = np.split(rows, [size - (fold + 1) * block, size - fold * block])
+        # What is nearest in time comes last, so that it counts as recent, as it does in service.
+        yield np.concatenate([after[::-1], before]), held
 
 
 @dataclass(frozen=True)

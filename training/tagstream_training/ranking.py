@@ -12,6 +12,7 @@ from tagstream.arrays import Array
 from tagstream.evidence.base import Feature
 from tagstream.folder import Weights
 from tagstream.ranker import CLIP
+from tagstream_training.boosting import fit_trees
 from tagstream_training.folds import Examples
 
 MEMBERS = 4
@@ -26,7 +27,9 @@ LEAST_STEPS, MOST_STEPS = 150, 1200
 PRIOR_BIAS = -4.5
 
 
-def fit_ranker(features: Sequence[Feature], examples: Examples | None, seed: int) -> tuple[Weights, Array]:
+def fit_ranker(
+    features: Sequence[Feature], examples: Examples | None, seed: int, *, trees: bool
+) -> tuple[Weights, Array]:
     """The ranker's weights, and each example's probability by the member that did not learn from it."""
     generator = torch.Generator().manual_seed(seed)
     net = _initial(len(features), generator)
@@ -67,9 +70,10 @@ def fit_ranker(features: Sequence[Feature], examples: Examples | None, seed: int
 
     with torch.no_grad():
         logits = torch.cat([_forward(net, block) for block in inputs.split(8192)], 1) + offset
-    return scaling | {name: value.detach().numpy() for name, value in net.items()}, expit(
-        (logits * blind).sum(0).numpy()
-    )
+    held_out, parts = (logits * blind).sum(0).numpy(), examples.question % MEMBERS
+    graph, blended = fit_trees(examples, held_out, parts) if trees else (None, held_out)
+    weights: Weights = scaling | {name: value.detach().numpy() for name, value in net.items()}
+    return {**weights, "trees": graph} if graph else weights, expit(blended)
 
 
 def _initial(features: int, generator: torch.Generator) -> dict[str, Tensor]:

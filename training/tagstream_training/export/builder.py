@@ -11,7 +11,9 @@ from onnx import helper, numpy_helper
 
 from tagstream.arrays import Array
 
-CONTRIB = {"Attention", "BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention", "SkipLayerNormalization"}
+CONTRIB = ("Attention", "BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention", "SkipLayerNormalization")
+DOMAINS = dict.fromkeys(CONTRIB, "com.microsoft") | {"TreeEnsembleRegressor": "ai.onnx.ml"}
+OPSETS = {"": 18, "com.microsoft": 1, "ai.onnx.ml": 3}
 Operand = str | Array | torch.Tensor
 
 
@@ -44,7 +46,7 @@ class Builder:
     def several(self, outputs: int, operator: str, *operands: Operand, **attributes: Any) -> list[str]:
         results = [f"{operator}_{len(self._graph.node)}_{output}" for output in range(outputs)]
         inputs = [self._name(operand) for operand in operands]
-        domain = "com.microsoft" if operator in CONTRIB else ""
+        domain = DOMAINS.get(operator, "")
         self._graph.node.append(helper.make_node(operator, inputs, results, domain=domain, **attributes))
         return results
 
@@ -61,7 +63,7 @@ class Builder:
         return self("Add", self("MatMul", value, layer.weight.T), layer.bias)
 
     def finish(self) -> bytes:
-        opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
+        opsets = [helper.make_opsetid(*opset) for opset in OPSETS.items()]
         return bytes(helper.make_model(self._graph, opset_imports=opsets, ir_version=9).SerializeToString())
 
     def _name(self, operand: Operand) -> str:

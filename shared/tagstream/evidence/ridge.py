@@ -1,0 +1,51 @@
+"""Two linear views of each tag's examples: ridge regression on their vectors, and their centroid."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from tagstream.arrays import Array, unit
+from tagstream.batch import Batch
+from tagstream.evidence.base import Evidence, Feature, Scores, Site
+from tagstream.folder import Weights
+from tagstream.history import History
+from tagstream.products import Computed, Products, best_products
+
+PENALTY = 0.7
+
+
+class Ridge(Evidence):
+    name = "ridge"
+    features = {"estimate": Feature(), "deviations": Feature(proposes=8), "centroid": Feature()}
+
+    @classmethod
+    def fit(cls, history: History, vectors: Array) -> Weights:
+        points, size = history.points, max(1, len(history))
+        gram, totals = (points.T @ points).astype(np.float64), history.labels.T @ points
+        centred = totals - np.outer(history.examples / size, points.sum(0))
+        slopes = np.linalg.solve(gram + PENALTY * np.eye(len(gram)), centred.T).T
+        directions = unit(slopes)
+        return {
+            "directions": directions.astype(np.float16),
+            "centroids": unit(totals).astype(np.float16),
+            "lengths": np.linalg.norm(slopes, axis=1).astype(np.float32),
+            "spreads": np.sqrt((directions @ gram * directions).sum(1) / size).astype(np.float32),
+        }
+
+    def __init__(self, site: Site, weights: Weights) -> None:
+        super().__init__(site, weights)
+        added = (0, len(site.vocabulary) - len(weights["lengths"]))
+        self._lengths, self._spreads = (np.pad(weights[name], added) for name in ("lengths", "spreads"))
+        directions, self._centroids = (
+            np.pad(weights[name], (added, (0, 0))).astype(np.float32) for name in ("directions", "centroids")
+        )
+        self._directions = site.tag_keys(directions)
+
+    def weigh(self, batch: Batch) -> Mapping[str, Scores]:
+        points = batch.points[:, None]
+        along = Products(points, self._directions)
+        return {
+            "estimate": Computed(lambda rows, tags: along.at(rows, tags) * self._lengths[tags]),
+            "deviations": Computed(lambda rows, t: along.at(rows, t) / (self._spreads[t] + 1e-3), along.highest),
+            "centroid": Computed(lambda rows, tags: best_products(points, self._centroids, rows, tags)),
+        }
