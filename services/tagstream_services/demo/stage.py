@@ -71,7 +71,7 @@ class Stage:
         """The options travel as variables, which keeps secrets out of `ps`. A deployment's own are left behind."""
         kept = {k: v for k, v in os.environ.items() if not k.startswith("TAGSTREAM_") or k in _KEPT_VARIABLES}
         own = {"brokers": self.cluster.brokers, "topic_prefix": self.cluster.prefix, "store": self.store}
-        own |= asdict(self.cluster.security) | ({"fetch_wait_ms": FETCH_WAIT_MS} if self.embedded else {})
+        own |= asdict(self.cluster.security) | ({"fetch_wait_ms": str(FETCH_WAIT_MS)} if self.embedded else {})
         return kept | {f"TAGSTREAM_{name.upper()}": str(value) for name, value in own.items() if value is not None}
 
     def wait_until_serving(self, version: str) -> None:
