@@ -1,0 +1,53 @@
+"""What each kind of evidence adds: nDCG@5 on the history's held-out questions, with the ranker refitted without it."""
+
+import sys
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.sites import Site, print_table
+from tagstream.catalogue import Catalogue
+from tagstream.panel import features_of
+from tagstream_training.fitting import evidence_names, held_out_examples, training_threads
+from tagstream_training.ranking import fit_ranker
+from tagstream_training.settings import Settings
+from tagstream_training.thresholds import validation_figures
+from tagstream_training.train import read_corpus
+
+SETTINGS = Settings(device="cpu", threads=1)
+
+
+def ndcg(examples, features, keys, without):
+    """With no tag given, and with some. The candidates stay the same, so this measures ranking alone."""
+    columns = [column for column, (kind, _) in enumerate(keys) if kind != without]
+    fewer = replace(examples, features=examples.features[:, columns])
+    _, probabilities = fit_ranker([features[keys[column]] for column in columns], fewer, SETTINGS.seed, trees=False)
+    figures = []
+    for given in (False, True):
+        part = examples.with_given == given
+        wanted = np.bincount(examples.question[part], examples.right[part]).astype(int)
+        asked = replace(examples.take(part), with_given=np.zeros(part.sum(), bool))
+        figures.append(validation_figures(asked, probabilities[part], wanted)["ndcg@5"])
+    return np.array(figures)
+
+
+def main(names):
+    kinds = evidence_names(SETTINGS)
+    features, unseen_keys = features_of(kinds)
+    found = {kind: [] for kind in ("all", *kinds)}
+    for site in map(Site, names):
+        with training_threads(SETTINGS):
+            corpus, encoder = read_corpus(site.history, Catalogue(site.catalogue), SETTINGS, None)
+            (seen, unseen), _ = held_out_examples(corpus, encoder, SETTINGS)
+            whole = np.append(ndcg(seen, features, list(features), None), ndcg(unseen, features, unseen_keys, None)[0])
+            found["all"].append(whole)
+            for kind in kinds:
+                used = any(kind == own for own, _ in unseen_keys)
+                no_examples = ndcg(unseen, features, unseen_keys, kind)[0] if used else whole[2]
+                found[kind].append(whole - np.append(ndcg(seen, features, list(features), kind), no_examples))
+    tasks = ("no tag given", "some given", "as if unseen")
+    print_table([{"evidence": k} | dict(zip(tasks, np.mean(v, 0).tolist(), strict=True)) for k, v in found.items()])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["beer", "onstartups", "biology"])
