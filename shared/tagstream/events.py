@@ -56,16 +56,10 @@ def _small(value: JsonValue) -> JsonValue:
     return value
 
 
-Id = Annotated[
-    str,
-    StringConstraints(min_length=1, max_length=limits.MAX_ID_CHARS),
-    BeforeValidator(_number_as_text, json_schema_input_type=str | int),
-]
-TagName = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.MAX_TAG_CHARS),
-    BeforeValidator(_integer_as_text),
-]
+_IdText = Annotated[str, StringConstraints(min_length=1, max_length=limits.MAX_ID_CHARS)]
+_TagText = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.MAX_TAG_CHARS)]
+Id = Annotated[_IdText, BeforeValidator(_number_as_text, json_schema_input_type=_IdText | int)]
+TagName = Annotated[_TagText, BeforeValidator(_integer_as_text, json_schema_input_type=_TagText | int)]
 Tags = Annotated[list[TagName], Field(max_length=limits.MAX_TAGS), _null_as([])]
 Text = Annotated[str, StringConstraints(min_length=0), _null_as("")]
 Author = Annotated[Id | None, BeforeValidator(lambda value: None if value == "" else value)]

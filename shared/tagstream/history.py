@@ -13,6 +13,7 @@ from tagstream.words import Words, digest
 
 TITLE_WEIGHT = 3
 NO_AUTHOR = 0
+PARTS = ("data", "indices", "indptr", "shape")
 
 
 def author_hashes(authors: list[str | None]) -> Array:
@@ -72,7 +73,7 @@ class History:
         weights: dict[str, Array] = {}
         for field in fields(self):
             value = getattr(self, field.name)
-            weights |= pack(field.name, value) if sparse.issparse(value) else {field.name: value}
+            weights |= pack(field.name, value) if isinstance(value, sparse.csr_array) else {field.name: value}
         return weights | {"points": self.points.astype(np.float16)}
 
     @classmethod
@@ -85,12 +86,12 @@ class History:
 
 def pack(name: str, cells: Sparse) -> dict[str, Array]:
     """A sparse matrix as plain arrays, in compressed sparse row form."""
-    parts = {"data": cells.data.astype(np.float16), "indices": cells.indices, "indptr": cells.indptr}
-    return {f"{name}-{part}": array for part, array in (parts | {"shape": np.array(cells.shape)}).items()}
+    arrays = cells.data.astype(np.float16), cells.indices, cells.indptr, np.array(cells.shape)
+    return {f"{name}-{part}": array for part, array in zip(PARTS, arrays, strict=True)}
 
 
 def unpack(name: str, weights: Weights) -> Sparse:
-    data, indices, indptr, shape = (weights[f"{name}-{part}"] for part in ("data", "indices", "indptr", "shape"))
+    data, indices, indptr, shape = (weights[f"{name}-{part}"] for part in PARTS)
     cells = sparse.csr_array((data.astype(np.float32), indices, indptr), shape=tuple(shape))
     # SciPy's kernels trust the indices, and these come from a file.
     cells.check_format(full_check=True)

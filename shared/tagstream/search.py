@@ -76,13 +76,13 @@ class InvertedFile:
 
         self._faiss, (count, width) = faiss, keys.shape
         faiss.omp_set_num_threads(1)
-        lists = round(2 * math.sqrt(count))
+        lists = min(count, round(2 * math.sqrt(count)))
         means = faiss.Kmeans(
             width, lists, niter=8, spherical=True, min_points_per_centroid=1, max_points_per_centroid=40
         )
         means.train(keys)
         self._centroids = faiss.IndexFlatIP(width)
-        self._centroids.add(unit(means.centroids))
+        self._centroids.add(unit(np.asarray(means.centroids)))
         self._index: Any = faiss.IndexIVFScalarQuantizer(
             self._centroids, width, lists, faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT, False
         )

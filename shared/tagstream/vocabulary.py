@@ -13,6 +13,8 @@ from tagstream.catalogue import Catalogue, tag_key
 from tagstream.encoder import Encoder
 from tagstream.text import clean_body
 
+PARENTS_WEIGHT = 0.5
+
 
 class Tag(BaseModel, frozen=True):
     """A node of the tag graph."""
@@ -34,12 +36,18 @@ class TagInfo:
 
 
 def embed_tags(encoder: Encoder, tags: Sequence[Tag]) -> Array:
-    """The name counts on its own too, because descriptions begin alike."""
-    names = [re.sub(r"[-_\s]+", " ", tag.name) for tag in tags]
+    """From name, description and parents. The name counts on its own too, because descriptions begin alike."""
+    names = [_as_words(tag.name) for tag in tags]
     vectors = encoder.encode(names)
     described = [row for row, tag in enumerate(tags) if tag.description]
     vectors[described] += encoder.encode([f"{names[row]}: {clean_body(tags[row].description)}" for row in described])
+    children = [row for row, tag in enumerate(tags) if tag.parents]
+    vectors[children] += PARENTS_WEIGHT * encoder.encode([_as_words(", ".join(tags[row].parents)) for row in children])
     return unit(vectors)
+
+
+def _as_words(name: str) -> str:
+    return re.sub(r"[-_\s]+", " ", name)
 
 
 class Vocabulary:
@@ -68,7 +76,11 @@ class Vocabulary:
 
         self.changed = [c for c, tag in enumerate(self.tags) if c >= len(trained) or tag != trained[c]]
         self.vectors = np.concatenate([vectors, np.zeros((len(added), encoder.width), np.float32)])
-        self.vectors[self.changed] = embed_tags(encoder, [self.tags[column] for column in self.changed])
+        # As in training, an inferred parent is no part of a tag's text.
+        named = [
+            self.tags[c].model_copy(update={"parents": catalogue.parents.get(self.keys[c], [])}) for c in self.changed
+        ]
+        self.vectors[self.changed] = embed_tags(encoder, named)
         nodes = {tag_key(tag.name): c for c, tag in enumerate(self.tags)} | {k: c[0] for k, c in self._columns.items()}
         self.parents = [[nodes[key] for key in tag.parents if key in nodes] for tag in self.tags]
 

@@ -69,7 +69,7 @@ def fit_ranker(
         optimiser.step()
 
     with torch.no_grad():
-        logits = torch.cat([_forward(net, block) for block in inputs.split(8192)], 1) + offset
+        logits = torch.cat([_forward(net, block) for block in torch.split(inputs, 8192)], 1) + offset
     held_out, parts = (logits * blind).sum(0).numpy(), examples.question % MEMBERS
     graph, blended = fit_trees(examples, held_out, parts) if trees else (None, held_out)
     weights: Weights = scaling | {name: value.detach().numpy() for name, value in net.items()}

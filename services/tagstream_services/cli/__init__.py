@@ -13,9 +13,9 @@ from tagstream_services.cli.dead_letters import dead_letters
 from tagstream_services.cli.demo import demo
 from tagstream_services.cli.evaluate import evaluate
 from tagstream_services.cli.experiment import experiment
-from tagstream_services.cli.send import send
 from tagstream_services.cli.history import history
 from tagstream_services.cli.models import models
+from tagstream_services.cli.send import send
 from tagstream_services.cli.tag import tag
 from tagstream_services.cli.topics import topics
 from tagstream_services.cli.train import train

@@ -16,7 +16,8 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
     """An option that is also a variable: `--top-k` is `TAGSTREAM_TOP_K` for every command."""
     variable = "TAGSTREAM_" + flag.split("/")[0].removeprefix("--").replace("-", "_").upper()
-    return click.option(flag, *names, **{"envvar": variable, "show_envvar": True, "show_default": True} | settings)
+    usual: dict[str, Any] = {"envvar": variable, "show_envvar": True, "show_default": True}
+    return click.option(flag, *names, **usual | settings)
 
 
 FILE = click.Path(exists=True, allow_dash=True, path_type=Path)

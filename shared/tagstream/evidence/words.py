@@ -24,6 +24,8 @@ TAGS_A_TERM = 256
 RIVALS, RIVALS_AN_EXAMPLE = 300, 4
 RIVAL_POOL = 30_000
 TYPICAL_TERMS = 200
+# Below it, the words that weigh most are noise.
+TELLING_MARGIN = -0.6
 # That of a word in one question of eight.
 COMMON_IDF = 1 + np.log(8)
 
@@ -59,9 +61,9 @@ class WordClassifier(Evidence):
                         values.append(weights)
                     bar.update()
         shape = (len(history.terms), len(bias))
-        weights = matrix(np.concatenate(terms), np.concatenate(tags), shape, np.concatenate(values))
-        weights = only(weights, strongest(weights, np.abs(weights.data), TAGS_A_TERM))
-        return pack("weights", weights) | {"bias": bias}
+        by_term = matrix(np.concatenate(terms), np.concatenate(tags), shape, np.concatenate(values))
+        by_term = only(by_term, strongest(by_term, np.abs(by_term.data), TAGS_A_TERM))
+        return pack("weights", by_term) | {"bias": bias}
 
     def __init__(self, site: Site, weights: Weights) -> None:
         super().__init__(site, weights)
@@ -84,6 +86,8 @@ class WordClassifier(Evidence):
         return highest(weight, self.site.kinds[unseen], count)
 
     def explain(self, batch: Batch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
+        if found["margin"][row, tag] < TELLING_MARGIN:
+            return {}
         own = batch.tfidf[[row]]
         parts = own.data * self._weights[own.indices][:, [tag]].toarray()[:, 0]
         order = np.argsort(-parts, kind="stable")[:8]

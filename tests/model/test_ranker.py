@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from tagstream.evidence.base import Feature
+from tagstream.ranker import Ranker
+from tagstream.readers import read_catalogue, read_decisions
+from tagstream.runtime import Runtime, Session
+from tagstream_training.boosting import _boosted, export_trees
+from tagstream_training.evaluation import evaluate
+from tagstream_training.folds import Examples, split
+from tagstream_training.ranking import fit_ranker
+from tests.model.sample import trained
+
+
+def examples_with_known_chances(size, seed):
+    random = np.random.default_rng(seed)
+    features = random.normal(size=(size, 4)).astype(np.float32)
+    chances = expit(features[:, 0] + np.abs(features[:, 1]) - 3.5)
+    rows, yes = np.arange(size), np.ones(size, bool)
+    return Examples(
+        features, rows // 2, rows % 2, random.random(size) < chances, np.ones(size, "f4"), yes, ~yes, ~yes
+    ), chances
+
+
+def test_the_ranker_recovers_known_probabilities_in_any_batch():
+    weights, _ = fit_ranker([Feature()] * 4, examples_with_known_chances(80_000, 0)[0], 0, trees=True)
+    ranker, (fresh, chances) = Ranker(weights), examples_with_known_chances(500, 1)
+    logits = ranker.logits(fresh.features)
+    assert "trees" in weights
+    assert np.abs(expit(logits) - chances).mean() < 0.015
+    np.testing.assert_allclose(logits, [ranker.logits(row[None])[0] for row in fresh.features], atol=1e-12)
+
+
+def test_exported_trees_give_the_logits_of_scikit_learn():
+    trees, fresh = _boosted(examples_with_known_chances(3000, 0)[0]), examples_with_known_chances(500, 1)[0].features
+    (found,) = Session(export_trees(trees), Runtime()).run({"features": fresh})
+    np.testing.assert_allclose(found[:, 0], trees.decision_function(fresh), atol=0.005)
+
+
+@pytest.mark.parametrize("size", [30, 1001, 9000, 100_000])
+def test_the_newest_are_held_out_first_and_never_fitted(size):
+    folds = list(split(size))
+    assert folds[0][1][-1] == size - 1
+    for fitted, held in folds:
+        assert sorted([*fitted, *held]) == list(range(size))
+
+
+def test_scores_do_not_overshoot_when_half_the_tags_are_new(tmp_path, shared):
+    site = shared / "sites" / "beer"
+    history, catalogue = list(read_decisions([site / "train.jsonl.gz"])), read_catalogue([site / "tags.jsonl"])
+    old = {entry.name for entry in catalogue[::2]}
+    older = [d.model_copy(update={"tags": [tag for tag in d.tags if tag in old]}) for d in history[:600]]
+    found, right = evaluate(trained(tmp_path / "model", older, catalogue, epochs=3), history[600:]).scores_and_hits()
+    assert abs(found.mean() - right.mean()) < 0.04
