@@ -44,13 +44,6 @@ def test_an_unknown_given_tag_or_author_does_no_harm(tagger):
     assert scores(tagger.tag(CHAIN | {"tags": ["no-such-tag"], "author": "a stranger"})) == scores(tagger.tag(CHAIN))
 
 
-def test_a_given_tag_lifts_one_that_goes_with_it_and_is_its_reason(tagger):
-    question = {"title": "Do I need gloves and a lamp to ride to work?", "allowed_tags": ["safety"]}
-    after = {given: tagger.tag(question | {"tags": [given]}, explain=True).tags[0] for given in ("lights", "clothing")}
-    assert after["lights"].score > after["clothing"].score
-    assert after["lights"].reasons.given_tags == ["lights"]
-
-
 def test_a_wrong_given_tag_is_doubted_and_drags_nothing(tagger):
     doubted = tagger.tag(CHAIN | {"tags": ["kids"], "top_k": 2})
     assert doubted.doubtful_tags == ["children"]

@@ -73,14 +73,18 @@ def test_the_threshold_reaches_its_target_on_fresh_data():
     assert lowest_safe_score(chances[:10], np.ones(10), 0.9) is None
 
 
-def test_the_author_counts_where_authors_keep_to_their_subjects(tmp_path):
+def test_the_author_and_a_given_tag_count_where_the_text_says_nothing(tmp_path):
     history = [
-        d.model_copy(update={"author": f"rider-{row % 4}", "tags": [*d.tags, f"club-{row % 4}"]})
+        d.model_copy(update={"author": f"rider-{row % 4}", "tags": [*d.tags, f"club-{row % 4}", f"kit-{row % 4}"]})
         for row, d in enumerate(HISTORY)
     ]
     tagger = trained(tmp_path / "model", history, preset="fast")
     found = scores(tagger.tag({"title": "Is my chain worn?", "author": "rider-2"}, top_k=40))
     assert found["club-2"] > 0.5 > found["club-1"]
+    asked = {"title": "Is my chain worn?", "tags": ["kit-3"], "allowed_tags": ["club-3", "club-1"]}
+    first, second = tagger.tag(asked, explain=True).tags
+    assert (first.name, first.reasons.given_tags) == ("club-3", ["kit-3"])
+    assert first.score > 2 * second.score
 
 
 def test_a_kind_of_evidence_is_one_file(tmp_path, monkeypatch):
