@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, cast
 
 import faust
+from faust.app import base
 from faust.types import StreamT
 
 from tagstream_services.kafka.clients import Record
@@ -37,7 +38,7 @@ class BatchApp(faust.App):
 
     logger = FAUST_LOG
 
-    class BootStrategy(faust.App.BootStrategy):
+    class BootStrategy(base.BootStrategy):
         # Faust's producer drops a record that the broker refuses.
         enable_kafka_producer = False
         enable_sensors = False
@@ -67,7 +68,7 @@ class BatchApp(faust.App):
         self.agent(self.topic(self.topic_name), name="batches")(self._batches)
 
     async def _batches(self, stream: StreamT[Any]) -> None:
-        async for event in stream.noack().events():
+        async for event in cast(faust.Stream[Any], stream).noack().events():
             fetched = cast(Fetched, event.message.value)
             with self.fatal_errors():
                 await self._handler(fetched.records)

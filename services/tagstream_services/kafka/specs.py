@@ -27,10 +27,14 @@ class TopicSpec:
 
 
 # With a producer's own timestamps, an old question could expire the moment it arrives.
-_EXPIRING = {"cleanup.policy": "delete", "message.timestamp.type": "LogAppendTime"}
+_EXPIRING: dict[str, str | int] = {"cleanup.policy": "delete", "message.timestamp.type": "LogAppendTime"}
 STREAM = TopicSpec(_EXPIRING | {"retention.ms": 7 * DAY_MS})
 # Without a bound on the lag, a deleted question's text could stay in a quiet topic for ever.
-_COMPACTED = {"cleanup.policy": "compact", "retention.ms": -1, "max.compaction.lag.ms": 7 * DAY_MS}
+_COMPACTED: dict[str, str | int] = {
+    "cleanup.policy": "compact",
+    "retention.ms": -1,
+    "max.compaction.lag.ms": 7 * DAY_MS,
+}
 # A tombstone is what stops an old export from bringing a deleted question back, so it stays.
 TABLE = TopicSpec(_COMPACTED | {"delete.retention.ms": 36_500 * DAY_MS}, single_partition=True)
 TOPICS = {
