@@ -1,4 +1,4 @@
-"""The GPU path: `kernels` needs onnxruntime-gpu and no GPU; `parity` and `time` need both."""
+"""The GPU path: a CUDA kernel for each operator, parity with the CPU, and the scoring time. It needs a GPU."""
 
 import sys
 import time
