@@ -86,7 +86,7 @@ class History:
 
 def pack(name: str, cells: Sparse) -> dict[str, Array]:
     """A sparse matrix as plain arrays, in compressed sparse row form."""
-    arrays = cells.data.astype(np.float16), cells.indices, cells.indptr, np.array(cells.shape)
+    arrays: list[Array] = [cells.data.astype(np.float16), cells.indices, cells.indptr, np.array(cells.shape)]
     return {f"{name}-{part}": array for part, array in zip(PARTS, arrays, strict=True)}
 
 
