@@ -1,6 +1,6 @@
 """The options of whatever touches Kafka, and of whatever runs as a service."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import wraps
 from pathlib import Path
@@ -38,7 +38,7 @@ _SECURITY = [
 ]
 
 
-def _decorated(command: AnyCommand, options: list[Callable[[AnyCommand], AnyCommand]]) -> AnyCommand:
+def _decorated(command: AnyCommand, options: Sequence[Callable[[AnyCommand], AnyCommand]]) -> AnyCommand:
     for add in reversed(options):
         command = add(command)
     return command
