@@ -2,6 +2,10 @@ import os
 
 import pytest
 
+# Before any test imports ONNX Runtime or torch, as in the product: each package sets a variable that they read once.
+import tagstream  # noqa: F401
+import tagstream_training  # noqa: F401
+
 pytest_plugins = [
     "tests.fixtures.data",
     "tests.fixtures.models",
