@@ -1,8 +1,10 @@
 import asyncio
 
 import pytest
+from aiokafka.errors import KafkaConnectionError
 
 from tagstream_services.kafka import reading
+from tagstream_services.kafka.clients import connected, new_consumer
 from tagstream_services.kafka.cluster import BrokerUnavailable
 from tagstream_services.kafka.reading import TopicReader
 from tagstream_services.kafka.sending import Outgoing, Sender
@@ -44,3 +46,22 @@ def test_a_retry_repeats_a_keys_later_records_and_no_others(site):
             return await sender.attempt(records)
 
     assert asyncio.run(attempt()).unsent == [records[0], records[2]]
+
+
+def test_a_consumer_stops_cleanly_while_a_failed_fetch_waits_to_retry(site):
+    site.send("questions", {"id": "1"})
+
+    async def stop():
+        consumer, failed = new_consumer(site.cluster, site.cluster.topic("questions")), asyncio.Event()
+        async with connected(site.cluster, consumer):
+            await consumer.getone()
+
+            async def lost_broker(*_, **__):
+                failed.set()
+                raise KafkaConnectionError
+
+            consumer._fetcher._retry_backoff, consumer._client.send = 600, lost_broker
+            await failed.wait()
+        return [connection.connected() for connection in consumer._client._conns.values()]
+
+    assert not any(asyncio.run(stop()))

@@ -97,6 +97,8 @@ def test_a_history_needs_a_column_of_tags(file):
 
 
 def test_mistaken_options(file):
+    with pytest.raises(InputError, match="--column title=Fragee names no column"):
+        read(file("Frage,Schlag\na,b\n"), headers={"title": "Fragee"})
     with pytest.raises(InputError, match=r"--column body=Txet names no column; the columns are 'title', 'Inhalt'"):
         read(file("title,Inhalt\na,b\n"), headers={"body": "Txet"})
     with pytest.raises(InputError, match="'titel' is none of id, title"):

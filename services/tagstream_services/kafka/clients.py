@@ -1,5 +1,6 @@
 """aiokafka's clients, connected with the cluster's settings, and its errors as ours."""
 
+import asyncio
 import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -26,9 +27,20 @@ def client_options(cluster: Cluster) -> dict[str, Any]:
     return {"bootstrap_servers": servers, "client_id": "tagstream"} | cluster.security.client_options()
 
 
+class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
+    async def stop(self) -> None:
+        """aiokafka cancels a fetch that is waiting to retry, and then raises that cancellation as its caller's."""
+        try:
+            await super().stop()
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            await self._client.close()
+
+
 def new_consumer(cluster: Cluster, *topics: str, **options: Any) -> AIOKafkaConsumer:
     defaults = {"enable_auto_commit": False, "auto_offset_reset": "earliest", "isolation_level": "read_committed"}
-    return AIOKafkaConsumer(*topics, **client_options(cluster) | defaults | options)
+    return Consumer(*topics, **client_options(cluster) | defaults | options)
 
 
 def explain(error: BaseException, doing: str) -> BrokerError:

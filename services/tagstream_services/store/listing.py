@@ -36,7 +36,7 @@ def _describe(store: Store, state: State, version: Version) -> Iterator[str]:
     yield f"data: {version.questions:,} questions, {version.tags:,} tags"
     yield f"model: preset {version.recipe.preset}, encoder {version.encoder}"
     if version.validation:
-        yield "validation: " + ", ".join(f"{name} {value:.3g}" for name, value in version.validation.items())
+        yield "validation: " + ", ".join(f"{name} {round(value, 3):.12g}" for name, value in version.validation.items())
     for comparison in version.comparisons:
         yield f"gate, {'passed' if comparison.passed else 'FAILED'}: {comparison}"
     quality = state.quality.get(version.name, Quality())

@@ -60,6 +60,10 @@ def _records(table: Table, fields: Aliases, columns: Columns) -> Records:
 
 
 def _unknown(name: str, tables: list[Table], columns: Columns) -> str:
+    headers = {plain(header) for table in tables for header in table.headers}
+    for field, header in columns.headers.items():
+        if header and plain(header) not in headers:
+            return f"{name}: --column {field}={header} names no column"
     return (
         f"{name}: found no column for a question's title or body, nor for a tag's name"
         f"{_listed(tables[0], columns) if len(tables) == 1 else ''}. "
