@@ -4,8 +4,7 @@ import re
 import unicodedata
 from typing import TypeVar
 
-import cmarkgfm
-from cmarkgfm.cmark import Options
+import pyromark
 from selectolax.lexbor import LexborHTMLParser
 
 from tagstream import limits
@@ -33,7 +32,7 @@ def _tidy(text: str) -> str:
 def clean_body(body: str) -> str:
     if not body:
         return ""
-    html = cmarkgfm.markdown_to_html(body[: limits.BODY_CHARS].replace("\0", " "), Options.CMARK_OPT_UNSAFE)
+    html = pyromark.html(body[: limits.BODY_CHARS].replace("\0", " "))
     return _tidy(LexborHTMLParser(_LITERAL_BRACKET.sub("&lt;", html)).text(separator=" "))
 
 

@@ -1,5 +1,5 @@
-import cmarkgfm
 import numpy as np
+import pyromark
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
@@ -48,6 +48,6 @@ def test_a_title_stays_text_in_a_table(tmp_path):
     title = "Is <img src=x> | `a` or [b](c) *really* __init__ &amp; ~~snake_case~~ \\?"
     page = Page(TRMFG, [], tmp_path)
     page.table(["question"], [[title]])
-    cell = LexborHTMLParser(cmarkgfm.github_flavored_markdown_to_html(page.blocks[0])).css_first("td")
+    cell = LexborHTMLParser(pyromark.html(page.blocks[0], options=pyromark.Options.ENABLE_TABLES)).css_first("td")
     assert cell.text() == title
     assert not list(cell.iter())

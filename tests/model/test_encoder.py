@@ -4,6 +4,7 @@ import sqlite3
 import numpy as np
 import onnx
 import onnxruntime
+import psutil
 import pytest
 import torch
 
@@ -121,3 +122,12 @@ def test_the_cache_embeds_only_what_is_new(tagger, tmp_path, caplog):
 )
 def test_markup_goes_and_code_stays(body, text):
     assert clean(Question(title="<div> in c++", body=body)) == Question(title="<div> in c++", body=text)
+
+
+def test_cleaning_leaks_no_memory():
+    question, process = Question(body="word " * 5000), psutil.Process()
+    clean(question)
+    before = process.memory_info().rss
+    for _ in range(4000):
+        clean(question)
+    assert process.memory_info().rss - before < 20e6
