@@ -105,9 +105,7 @@ def test_markup_stays_text_and_long_names_fit(page, serve, tagger, size):
         *({"name": f"<i>{n}</i>", "parents": [MARKUP]} for n in range(6)),
     ]
     page.set_viewport_size(size)
-    ask(page, serve(tagger.with_catalogue(entries)), f"{TITLE} {MARKUP}")
-    page.get_by_label("Body").fill(f"{MARKUP} {LONG}")
-    settled(page)
+    ask(page, serve(tagger.with_catalogue(entries)))
     page.locator("#suggestions").get_by_role("button", name=MARKUP, exact=True).click()
     expect(page.locator(".centre")).to_have_text(MARKUP)
     page.get_by_role("button", name="3 more").click()
@@ -116,6 +114,8 @@ def test_markup_stays_text_and_long_names_fit(page, serve, tagger, size):
     assert not overflows(page)
 
     page.get_by_role("button", name=f"Accept {MARKUP}").click()
+    page.get_by_label("Title").fill(f"{TITLE} {MARKUP}")
+    page.get_by_label("Body").fill(f"{MARKUP} {LONG}")
     page.get_by_placeholder("Add a tag").fill("w" * 9)
     page.locator("#matches").get_by_role("button", name=LONG).click()
     settled(page)
