@@ -114,7 +114,7 @@ def test_markup_stays_text_and_long_names_fit(page, serve, tagger, size):
     assert not overflows(page)
 
     page.get_by_role("button", name=f"Accept {MARKUP}").click()
-    page.get_by_label("Title").fill(f"{TITLE} {MARKUP}")
+    page.get_by_label("Title", exact=True).fill(f"{TITLE} {MARKUP}")
     page.get_by_label("Body").fill(f"{MARKUP} {LONG}")
     page.get_by_placeholder("Add a tag").fill("w" * 9)
     page.locator("#matches").get_by_role("button", name=LONG).click()
