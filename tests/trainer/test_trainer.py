@@ -100,7 +100,9 @@ def test_a_flood_that_wins_on_the_newest_slice_is_stopped_by_the_older(trained):
     spam = [q | {"id": f"spam-{n}", "tags": ["casino", "pills", *q["tags"]]} for n, q in enumerate(honest * 8)]
     trained.site.send_all("decisions", spam)
     run = trained.run()
-    assert {c.slice: c.passed for c in run.comparisons} == {"newest": True, "older": False, "arrivals": True}
+    assert {c.slice: c.passed for c in run.comparisons} == {"newest": True, "older": False, "arrivals": True}, str(
+        run.comparisons
+    )
     assert run.comparisons[0].ndcg > run.comparisons[0].rival_ndcg
     assert run.outcome == "rejected"
 

@@ -21,6 +21,8 @@ CONFIDENCE = 0.99
 TRAINING_NOISE = 0.01
 # Scores on questions that both models learnt partly measure memory, which differs more.
 MEMORY_NOISE = 0.1
+# Spam ruins some questions and spares others, which on a small slice widens the noise enough to hide it.
+MOST_OLDER_LOSS = 0.07
 MIN_QUESTIONS = 5
 # On fewer than this, even a good model's lead over popularity could be chance, so any lead will do.
 PROOF_QUESTIONS = 30
@@ -44,6 +46,8 @@ def compare(name: Slice, rival: Literal["live", "popularity"], ours: Array, thei
             margin = noise if count >= PROOF_QUESTIONS else 0
         elif name == "seen":
             margin = -noise - MEMORY_NOISE
+        elif name == "older" and count >= MIN_OLDER:
+            margin = -min(max(noise, TRAINING_NOISE), MOST_OLDER_LOSS)
         else:
             margin = -max(noise, TRAINING_NOISE)
     return Comparison(
