@@ -22,7 +22,8 @@ TRAINING_NOISE = 0.01
 # Scores on questions that both models learnt partly measure memory, which differs more.
 MEMORY_NOISE = 0.1
 # Spam ruins some questions and spares others, which on a small slice widens the noise enough to hide it.
-MOST_OLDER_LOSS = 0.07
+# A flood of honest questions would have taught the candidate more, so it may lose only this much.
+MOST_FLOODED_LOSS = 0.07
 MIN_QUESTIONS = 5
 # On fewer than this, even a good model's lead over popularity could be chance, so any lead will do.
 PROOF_QUESTIONS = 30
@@ -35,7 +36,9 @@ FLOOD_SHARE, FLOOD_LOSS = 0.3, 0.75
 Slice = Literal["newest", "older", "seen"]
 
 
-def compare(name: Slice, rival: Literal["live", "popularity"], ours: Array, theirs: Array) -> Comparison:
+def compare(
+    name: Slice, rival: Literal["live", "popularity"], ours: Array, theirs: Array, flooded: bool = False
+) -> Comparison:
     """A paired t-test on the questions' nDCG."""
     leads, count = ours - theirs, len(ours)
     if count < MIN_QUESTIONS:
@@ -46,8 +49,8 @@ def compare(name: Slice, rival: Literal["live", "popularity"], ours: Array, thei
             margin = noise if count >= PROOF_QUESTIONS else 0
         elif name == "seen":
             margin = -noise - MEMORY_NOISE
-        elif name == "older" and count >= MIN_OLDER:
-            margin = -min(max(noise, TRAINING_NOISE), MOST_OLDER_LOSS)
+        elif flooded and count >= MIN_OLDER:
+            margin = -min(max(noise, TRAINING_NOISE), MOST_FLOODED_LOSS)
         else:
             margin = -max(noise, TRAINING_NOISE)
     return Comparison(
@@ -69,7 +72,7 @@ class Gate:
     live: Tagger | None
     cache: VectorCache
 
-    def judge(self, name: Slice, decisions: Sequence[Decision]) -> list[Comparison]:
+    def judge(self, name: Slice, decisions: Sequence[Decision], flooded: bool = False) -> list[Comparison]:
         """Nothing, if the slice has no question to judge by."""
         if not decisions or not (ours := mark(self.candidate, decisions, self.cache)).truth:
             return []
@@ -77,15 +80,15 @@ class Gate:
             return [compare(name, "popularity", ours.ndcg(), ours.ndcg(popularity(self.candidate)[:K]))]
         theirs = mark(self.live, decisions, self.cache)
         fair = ~text_is_learnt(self.live, theirs.vectors) if name == "newest" else np.ones(len(ours.truth), bool)
-        return [compare(name, "live", ours.ndcg()[fair], theirs.ndcg()[fair])] if fair.any() else []
+        return [compare(name, "live", ours.ndcg()[fair], theirs.ndcg()[fair], flooded)] if fair.any() else []
 
-    def judge_arrivals(self, arrivals: Sequence[Decision], total: int, older: Sequence[Decision]) -> list[Comparison]:
+    def judge_arrivals(self, arrivals: Sequence[Decision], older: Sequence[Decision]) -> list[Comparison]:
         """Whether a large part of the history is suddenly nothing like the rest.
 
         A candidate can learn to tell spam from honest questions, and lose too little on a small older slice to show.
         It still offers the spam's tags, and sets its threshold for `auto_apply` by how easy spam is.
         """
-        if self.live is None or len(arrivals) < FLOOD_SHARE * total:
+        if self.live is None:
             return []
         known = mark(self.live, older, self.cache).ndcg()
         usual = known.mean() if len(known) >= MIN_OLDER else self.live.manifest.validation.get("ndcg@5")
