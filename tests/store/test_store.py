@@ -1,6 +1,7 @@
 """The store's guarantees, in a folder and on SeaweedFS. Its files are opaque to it, so these are small."""
 
 import json
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +12,7 @@ from tagstream.folder import checksums
 from tagstream_services.store import operations
 from tagstream_services.store.dataset import Ids
 from tagstream_services.store.objects import Objects, StoreError
-from tagstream_services.store.state import KEPT_ACCEPTED, KEPT_REJECTED, Recipe, Version
+from tagstream_services.store.state import KEPT_ACCEPTED, KEPT_REJECTED, Recipe, State, Version
 from tagstream_services.store.store import KEPT_STATES, Store, new_folder
 
 
@@ -149,6 +150,50 @@ def test_an_upload_that_another_process_sweeps_away_starts_again(store, add, mon
     add(store, "slow")
     assert [version.name for version in store.state().versions] == ["rival", "slow"]
     assert_whole(store)
+
+
+def test_a_sweep_goes_on_past_a_folder_that_a_rival_writes_to_or_deletes(tmp_path, add, monkeypatch):
+    store, unlink = Store(str(tmp_path / "store")), os.unlink
+    growing, shrinking = (tmp_path / "store" / new_folder("versions", name) for name in ("growing", "shrinking"))
+    for folder in (growing, shrinking):
+        folder.mkdir(parents=True)
+        for name in "abc":
+            (folder / f"{folder.name}-{name}").touch()
+
+    def beside_a_rival(name, **options):
+        if str(name).startswith("growing"):
+            (growing / "next").touch()
+        if str(name).startswith("shrinking"):
+            unlink(name, **options)
+        unlink(name, **options)
+
+    monkeypatch.setattr(os, "unlink", beside_a_rival)
+    add(store, "v1")
+    assert store.state().live == "v1"
+    assert not shrinking.exists()
+
+
+def test_an_upload_that_is_refused_leaves_nothing(store, add, monkeypatch):
+    add(store, "v1")
+
+    def refuse(state, name):
+        raise StoreError("another trainer came first")
+
+    monkeypatch.setattr(State, "make_live", refuse)
+    for encoder in (b"an encoder", b"another"):
+        with pytest.raises(StoreError, match="came first"):
+            add(store, "v2", encoder=encoder)
+    assert [len(Objects(store.url).names(kind)) for kind in ("versions", "encoders")] == [1, 1]
+    assert_whole(store)
+
+
+def test_rivals_that_publish_at_once_all_succeed(store, add):
+    for turn in range(5):
+        names = [f"{rival}{turn}" for rival in "abc"]
+        with ThreadPoolExecutor(3) as pool:
+            list(pool.map(lambda name: add(Store(store.url), name, encoder=name.encode()), names))
+        assert set(names) <= {version.name for version in store.state().versions}
+        assert_whole(store)
 
 
 def test_death_at_each_write_leaves_a_whole_live_version(store, add, monkeypatch):

@@ -1,11 +1,13 @@
 """A folder or an S3 prefix, as named objects that appear whole or not at all."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from obstore import exceptions
@@ -23,6 +25,12 @@ class StoreError(TagstreamError):
 
 class MissingObjectError(StoreError):
     pass
+
+
+def _unless_a_rival(_call: Any, _path: str, failure: Any) -> None:
+    """Another process may be deleting the folder too, or still writing to it. A writer deletes its own remains."""
+    if getattr(failure[1], "errno", None) not in (errno.ENOENT, errno.ENOTEMPTY, errno.EEXIST):
+        raise failure[1]
 
 
 class Objects:
@@ -83,7 +91,7 @@ class Objects:
         with suppress(MissingObjectError), self._explained():
             if not self._bucket:
                 # A listing would hide the part-written files that a killed writer left.
-                shutil.rmtree(self._folder / folder)
+                shutil.rmtree(self._folder / folder, onerror=_unless_a_rival)
             elif names := [item["path"] for item in self._bucket.list(folder).collect()]:
                 self._bucket.delete(names)
 

@@ -9,6 +9,7 @@ import os
 import re
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tagstream.errors import ModelError
@@ -75,11 +76,24 @@ class Store:
             state.sweeps += 1
 
         state = self.update(change_and_warn_uploads)
+        self._delete_unnamed(state, found)
+        return state
+
+    def _delete_unnamed(self, state: State, folders: list[str]) -> None:
         used = {folder for version in state.versions for folder in (version.folder, version.encoder_folder)}
-        for folder in found:
+        for folder in folders:
             if folder not in used and _OWN_FOLDER.fullmatch(folder):
                 self._objects.delete_folder(folder)
-        return state
+
+    @contextmanager
+    def _discarded_on_error(self, version: Version) -> Iterator[None]:
+        """Never around the writing of a state: one that seems to have failed may yet arrive, and name the files."""
+        try:
+            yield
+        except Exception:
+            with suppress(StoreError):
+                self._delete_unnamed(self.state(), [version.folder, version.encoder_folder])
+            raise
 
     def add(self, version: Version, sources: dict[str, Path], change: Change) -> State:
         """Upload a version's files, then list it and apply `change` in one step."""
@@ -100,6 +114,7 @@ class Store:
             if state.sweeps != before.sweeps:
                 raise SweptError(f"other processes keep changing the store {self.url}: try again")
 
+        @self._discarded_on_error(version)
         def commit(state: State) -> None:
             # A version is named for its content, so training can arrive at one that is here already.
             if (same := state.find(version.name)) and version.parent == version.name:
@@ -110,9 +125,10 @@ class Store:
             state.prune()
 
         try:
-            for path, source in sources.items():
-                if not (shared and path.startswith("model/encoder/")):
-                    self._objects.write(version.location(path), source)
+            with self._discarded_on_error(version):
+                for path, source in sources.items():
+                    if not (shared and path.startswith("model/encoder/")):
+                        self._objects.write(version.location(path), source)
         except StoreError:
             check_unswept(self.state())
             raise
