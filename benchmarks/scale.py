@@ -17,7 +17,7 @@ from tagstream import Tagger
 from tagstream.encoder import Embedded
 from tagstream.text import clean
 from tagstream_training.evaluation import ndcg_by_question, popularity
-from tagstream_training.settings import Settings
+from tagstream_training.settings import ENGLISH_ENCODER, Settings
 
 TEST_QUESTIONS = 2048
 
@@ -40,7 +40,8 @@ def training(share, folder):
         patch.object(train.VectorCache, "embed", return_value=vectors),
         patch.object(train, "embed_tags", return_value=site.tag_vectors),
     ):
-        train.train(history, site.catalogue, folder / "model", Settings(epochs=1, device="cpu", threads=1))
+        settings = Settings(encoder=ENGLISH_ENCODER, epochs=1, device="cpu", threads=1)
+        train.train(history, site.catalogue, folder / "model", settings)
     size = {"questions": len(history), "tags": len(site.names), "edges": sum(map(len, site.parents))}
     return size | {"training CPU-seconds": time.process_time() - start, "training GiB": peak_gib()}
 

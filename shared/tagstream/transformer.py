@@ -28,7 +28,7 @@ class Transformer:
         return vectors
 
     def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
-        # Padding changes the order of sums, and int8 rounding magnifies that. So a CPU batch has one length.
+        # Padding would change the order of sums, which int8 rounding magnifies. So a CPU batch has one length.
         for rows in groups([0] * len(lengths) if self._on_gpu else lengths):
             rows.sort(key=lengths.__getitem__)
             while rows:
@@ -40,8 +40,9 @@ class Transformer:
         lengths = np.array([len(ids) for ids in tokens])
         padded = np.full((len(tokens), lengths.max()), -1, np.int32)
         padded[np.arange(padded.shape[1]) < lengths[:, None]] = np.concatenate(tokens)
-        return self._session.run_halving(_inputs, padded)[0]
+        return self._session.run_halving(self._inputs, padded)[0]
 
-
-def _inputs(padded: Array) -> dict[str, Array]:
-    return {"tokens": np.maximum(padded, 0), "lengths": (padded >= 0).sum(1, dtype=np.int32)}
+    def _inputs(self, padded: Array) -> dict[str, Array]:
+        if not self._on_gpu:
+            return {"tokens": padded}
+        return {"tokens": np.maximum(padded, 0), "lengths": (padded >= 0).sum(1, dtype=np.int32)}

@@ -53,7 +53,7 @@ def test_onnx_runtime_keeps_the_fused_int8_operators(tagger, tmp_path):
     options.optimized_model_filepath, options.log_severity_level = str(tmp_path / "optimized.onnx"), 3
     onnxruntime.InferenceSession(tagger.encoder.folder / "int8.onnx", options, disabled_optimizers=_SLOWER_FUSIONS)
     operators = collections.Counter(node.op_type for node in onnx.load(tmp_path / "optimized.onnx").graph.node)
-    assert (operators["MatMulIntegerToFloat"], operators["MultiHeadAttention"], operators["BiasGelu"]) == (36, 6, 6)
+    assert (operators["MatMulIntegerToFloat"], operators["MultiHeadAttention"], operators["Gelu"]) == (36, 6, 6)
     assert not {"MatMul", "Softmax", "DynamicQuantizeMatMul"} & set(operators)
 
 

@@ -23,7 +23,7 @@ from tagstream_training.settings import Preset
 log = logging.getLogger(__name__)
 
 # Raise it whenever export writes other graphs or another table, or the encoder pools them in another way.
-EXPORT_VERSION = 1
+EXPORT_VERSION = 2
 CHECKPOINT = "checkpoint.json"
 
 

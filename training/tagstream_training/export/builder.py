@@ -11,7 +11,7 @@ from onnx import helper, numpy_helper
 
 from tagstream.arrays import Array
 
-CONTRIB = ("Attention", "BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention", "SkipLayerNormalization")
+CONTRIB = ("Attention", "BiasGelu", "Gelu", "MatMulIntegerToFloat", "MultiHeadAttention", "SkipLayerNormalization")
 DOMAINS = dict.fromkeys(CONTRIB, "com.microsoft") | {"TreeEnsembleRegressor": "ai.onnx.ml"}
 OPSETS = {"": 18, "com.microsoft": 1, "ai.onnx.ml": 3}
 Operand = str | Array | torch.Tensor

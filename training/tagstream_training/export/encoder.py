@@ -53,7 +53,7 @@ def export_encoder(model: Any, tokenizer: Any, name: str, folder: Path) -> str:
     tokenizer.backend_tokenizer.no_truncation()
     tokenizer.backend_tokenizer.no_padding()
     tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
-    (folder / "int8.onnx").write_bytes(transformer.int8_graph(model, transformer.measure_channels(model, tokens)))
+    (folder / "int8.onnx").write_bytes(transformer.int8_graph(model, transformer.record_activations(model, tokens)))
     (folder / "fp16.onnx").write_bytes(transformer.fp16_graph(model))
 
     with torch.no_grad():

@@ -3,13 +3,12 @@
 import copy
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from tagstream.arrays import Array, Sparse, row_of_cells
+from tagstream.arrays import Array, Sparse, find, row_of_cells
 from tagstream.catalogue import tag_key
 from tagstream.progress import progress
 from tagstream.vocabulary import Tag
@@ -23,8 +22,12 @@ GAIN = 4.5
 # Tags lose their memory now and then, so that the text alone can place a new tag.
 FORGET = 0.3
 # A tag hears from at most so many children in a batch.
-FAN_IN = 16
+FAN_IN = 4
+# Up to so many possible negatives, every batch meets them all.
+ALL_NEGATIVES = 2048
 STOPPING_QUESTIONS = 2000
+# The running mean takes in about so many rows of memory a step, so that a step costs the same on any site.
+AVERAGED_ROWS = 2048
 
 
 def parent_child_edges(tags: Sequence[Tag]) -> Array:
@@ -62,10 +65,12 @@ class Fit:
         # The weights that are kept.
         self.average = copy.deepcopy(self.model).eval().requires_grad_(False)
         weights = [p for p in self.model.parameters() if p is not self.model.memory]
-        memory = {"params": [self.model.memory], "lr": 5 * network.learning_rate}
-        groups: list[dict[str, Any]] = [{"params": weights}, memory]
         adam = torch.optim.AdamW if network.decoupled_decay else torch.optim.Adam
-        self.optimiser = adam(groups, network.learning_rate, weight_decay=network.weight_decay, fused=True)
+        self.optimisers = [
+            adam(weights, network.learning_rate, weight_decay=network.weight_decay, fused=True),
+            # It touches only the batch's tags.
+            torch.optim.SparseAdam([self.model.memory], 5 * network.learning_rate),
+        ]
         self.steps = 0
 
     def _tensor(self, array: Array) -> Tensor:
@@ -96,8 +101,8 @@ class Fit:
         size, network = len(self.corpus), self.network
         steps = max(min(network.least_steps_an_epoch, size), size // network.batch)
         losses = [self._step(rows, steps) for rows in np.array_split(self.random.permutation(size), steps)]
-        for group in self.optimiser.param_groups:
-            group["lr"] *= network.gamma
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] *= network.gamma
         return float(torch.stack(losses).mean())
 
     def _step(self, rows: Array, steps_an_epoch: int) -> Tensor:
@@ -110,7 +115,8 @@ class Fit:
         kept = self._tensor(self.random.random((len(nodes), 1)) > FORGET) & self._tensor(
             history.examples[nodes, None] > 0
         )
-        tags = model.embed_tags(self.tag_vectors[nodes], model.memory[nodes] * kept, self._tensor(edges))
+        memory = torch.nn.functional.embedding(self._tensor(nodes), model.memory, sparse=True)
+        tags = model.embed_tags(self.tag_vectors[nodes], memory * kept, self._tensor(edges))
         given = np.stack([np.searchsorted(nodes, shown.indices), row_of_cells(shown)])
         facets = model.embed_questions(self._tensor(self.corpus.vectors[rows]), tags, self._tensor(given))
         scores = facets @ tags[-1][np.searchsorted(nodes, scored)].T
@@ -120,21 +126,32 @@ class Fit:
         loss = matching_loss(
             scores, self._tensor(wanted), self._tensor(drawn_negatives(rivals, network.draws, self.random))
         )
-        self.optimiser.zero_grad()
+        model.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        self.optimiser.step()
+        for optimiser in self.optimisers:
+            optimiser.step()
         self.steps += 1
-        share = max(1 / self.steps, 1 / min(steps_an_epoch, 200)) if network.averaged else 1.0
-        torch._foreach_lerp_(list(self.average.parameters()), [p.detach() for p in model.parameters()], share)
+        self._update_average(max(1 / self.steps, 1 / min(steps_an_epoch, 200)) if network.averaged else 1.0)
         return loss.detach()
+
+    @torch.no_grad()
+    def _update_average(self, share: float) -> None:
+        turns = len(self.tag_vectors) // AVERAGED_ROWS + 1 if self.network.averaged else 1
+        for mean, value in zip(self.average.parameters(), self.model.parameters(), strict=True):
+            if value is self.model.memory:
+                rows = slice(self.steps % turns, None, turns)
+                mean[rows].lerp_(value[rows], 1 - (1 - share) ** turns)
+            else:
+                mean.lerp_(value, share)
 
     def _scored_tags(self, labels: Sparse, rejected: Sparse) -> tuple[Array, Array]:
         """The batch's tags, and those of them that were sampled as negatives."""
         possible = self.possible_negatives
-        if len(possible) <= self.network.negatives:
+        if len(possible) <= ALL_NEGATIVES:
             return possible, possible
         sampled = self.random.choice(possible, self.network.negatives, replace=False)
-        return np.union1d(sampled, np.union1d(labels.indices, np.intersect1d(rejected.indices, possible))), sampled
+        refused = rejected.indices[find(possible, rejected.indices)[0]]
+        return np.union1d(sampled, np.union1d(labels.indices, refused)), sampled
 
     def _subgraph(self, scored: Array) -> tuple[Array, Array]:
         """The scored tags with their parents and a sample of their children, and the edges in their numbering."""

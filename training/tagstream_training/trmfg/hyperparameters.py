@@ -19,8 +19,8 @@ class Network:
     # For an encoder whose vectors all point one way, as those do that were not trained for sentences.
     standardise: bool = False
 
-    # Beyond this many possible negatives, each batch samples so many.
-    negatives: int = 2048
+    # On a site with thousands of tags, each batch samples so many negatives. Its other questions' tags join them.
+    negatives: int = 256
     # Each question draws so many of the batch's negatives. None takes them all.
     draws: int | None = None
     # Whether a tag with no example can be a negative, though nobody could have chosen it.
@@ -50,6 +50,7 @@ PAPER = Network(
     width=None,
     memory=False,
     standardise=True,
+    negatives=2048,
     draws=100,
     unseen_negatives=True,
     batch=4000,
