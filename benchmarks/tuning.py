@@ -116,7 +116,7 @@ def main(name="biology"):
         rows.append({"model": what} | figures | {"CPU-seconds": round(time.process_time() - start)})
         print(rows[-1], file=sys.stderr)
 
-    with tempfile.TemporaryDirectory() as scratch, patch.object(folds, "HELD_QUESTIONS", RANKED):
+    with tempfile.TemporaryDirectory() as scratch, patch.multiple(folds, HELD_QUESTIONS=RANKED, LARGEST_FOLD=RANKED):
 
         def trained(**settings):
             train(history, site.catalogue, Path(scratch) / "model", Settings(device="cpu", threads=1, **settings))

@@ -9,7 +9,7 @@ from tagstream.runtime import Runtime, Session
 # Features further than this many deviations from their mean say no more than at that distance.
 CLIP = 8
 # The trees judge only candidates to which the networks give a higher logit.
-PLAUSIBLE = -5.5
+PLAUSIBLE = -3
 TREES_SHARE = 0.45
 
 
@@ -20,6 +20,9 @@ def blend(networks: Array, trees: Array) -> Array:
 
 class Ranker:
     """The mean of a few small networks on top of the features' prior weights, blended with trees if it has any.
+
+    A network gives two logits: that the tag suits the question, and that the asker then chooses it. People leave out
+    even an obvious tag now and then, so with one logit the surest scores would overshoot.
 
     It computes in float64, where the order of a sum cannot reach the digits that are reported.
     """
@@ -43,4 +46,7 @@ class Ranker:
         hidden = np.maximum(inputs @ w["first"] + w["first_bias"], 0)
         hidden = np.maximum(hidden @ w["second"] + w["second_bias"], 0)
         learned = hidden @ w["last"] + inputs @ w["direct"] + w["bias"]
-        return np.asarray(features @ w["prior"] + learned.mean(0)[:, 0])
+        # The second is kept positive, or it could bury a tag for being more obvious than any in training.
+        suits, chosen = features @ w["prior"] + learned[..., 0], np.logaddexp(0, learned[..., 1])
+        # The logit of the product of their two probabilities.
+        return np.asarray(-np.logaddexp(-suits + np.logaddexp(0, -chosen), -chosen).mean(0))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -30,6 +32,16 @@ def test_the_ranker_recovers_known_probabilities_in_any_batch():
     assert "trees" in weights
     assert np.abs(expit(logits) - chances).mean() < 0.015
     np.testing.assert_allclose(logits, [ranker.logits(row[None])[0] for row in fresh.features], atol=1e-12)
+
+
+def test_the_surest_scores_allow_for_tags_that_askers_leave_out():
+    examples, _ = examples_with_known_chances(40_000, 0)
+    suits = examples.features[:, 0] > 0
+    kept = replace(examples, right=suits & (np.random.default_rng(1).random(40_000) < 0.8))
+    weights, _ = fit_ranker([Feature(prior=3)] + [Feature()] * 3, kept, 0, trees=False)
+    obvious, beyond = expit(Ranker(weights).logits(np.array([[2, 0, 0, 0], [8, 0, 0, 0]], np.float32)))
+    assert obvious == pytest.approx(0.8, abs=0.08)
+    assert 0.49 < beyond < 0.95
 
 
 def test_exported_trees_give_the_logits_of_scikit_learn():

@@ -68,9 +68,17 @@ def test_random_tags_are_never_auto_applied(tmp_path):
 def test_the_threshold_reaches_its_target_on_fresh_data():
     generator = np.random.default_rng(0)
     chances = generator.random(20_000)
-    threshold = lowest_safe_score(chances, generator.random(20_000) < chances, 0.9)
+    threshold = lowest_safe_score(chances, generator.random(20_000) < chances, np.arange(20_000) < 4000, 0.9)
     assert 0.895 < chances[chances >= threshold].mean() < 0.92
-    assert lowest_safe_score(chances[:10], np.ones(10), 0.9) is None
+    assert lowest_safe_score(chances[:10], np.ones(10), np.ones(10, bool), 0.9) is None
+
+
+def test_older_questions_do_not_vouch_for_a_precision_that_the_newest_have_lost():
+    generator, recent = np.random.default_rng(0), np.arange(50_000) < 10_000
+    chances = generator.random(50_000)
+    right = generator.random(50_000) < chances * np.where(recent, 0.8, 1)
+    assert lowest_safe_score(chances, right, np.zeros_like(recent), 0.9) < 0.9
+    assert (lowest_safe_score(chances, right, recent, 0.9) or 1) > 0.97
 
 
 def test_the_author_and_a_given_tag_count_where_the_text_says_nothing(tmp_path):

@@ -36,7 +36,7 @@ def fit_trees(examples: Examples, logits: Array, parts: Array) -> tuple[bytes | 
 def _boosted(examples: Examples) -> Any:
     trees = HistGradientBoostingClassifier(
         learning_rate=0.07,
-        max_iter=150,
+        max_iter=120,
         max_leaf_nodes=15,
         min_samples_leaf=40,
         l2_regularization=5,

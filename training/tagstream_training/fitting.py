@@ -106,13 +106,15 @@ def fit_ranking(corpus: Corpus, encoder: Encoder, settings: Settings) -> Ranking
     of_seen, of_unseen = examples or (None, None)
     seen, probabilities = fit_ranker(list(features.values()), of_seen, settings.seed, trees=True)
     # Trees would learn to recognise the tags that stand in for unseen ones, which says nothing of a new tag.
-    unseen, _ = fit_ranker([features[key] for key in unseen_keys], of_unseen, settings.seed, trees=False)
+    unseen, _ = fit_ranker(
+        [features[key] for key in unseen_keys], of_unseen, settings.seed, trees=False, disguised=True
+    )
     if not examples:
         return Ranking(seen, unseen, None, 0.0, {}, epochs, len(corpus))
     return Ranking(
         seen,
         unseen,
-        thresholds.auto_threshold(examples[0], probabilities, settings.precision),
+        thresholds.auto_threshold(examples[0], probabilities, settings.precision, next(split(len(corpus)))[1]),
         thresholds.doubt_threshold(examples[0], probabilities),
         thresholds.validation_figures(examples[0], probabilities, np.diff(corpus.history.labels.indptr)),
         epochs,

@@ -15,7 +15,9 @@ from tagstream_training.corpus import Corpus
 # With fewer questions the ranker keeps its prior weights.
 LEAST_QUESTIONS = 30
 FOLDS = 5
-HELD_QUESTIONS = 4000
+LARGEST_FOLD, HELD_QUESTIONS = 4000, 7000
+# Each fold fits all the evidence again, so a history this large gets only one.
+FITTED_QUESTIONS = 50_000
 RANDOM_TAGS = 3
 # The author is hidden on this share, so that the ranker also knows questions without one.
 ANONYMOUS = 0.1
@@ -28,8 +30,8 @@ def split(size: int) -> Iterator[tuple[Array, Array]]:
     """Rows to fit on and rows to hold out. The newest are held first, and older ones while more are needed."""
     if size < LEAST_QUESTIONS:
         return
-    rows, block = np.arange(size), min(size // FOLDS, HELD_QUESTIONS)
-    for fold in range(min(FOLDS, round(HELD_QUESTIONS / block))):
+    rows, block = np.arange(size), min(size // FOLDS, LARGEST_FOLD)
+    for fold in range(max(1, min(FOLDS, round(HELD_QUESTIONS / block), FITTED_QUESTIONS // size))):
         before, held, after = np.split(rows, [size - (fold + 1) * block, size - fold * block])
         # What is nearest in time comes last, so that it counts as recent, as it does in service.
         yield np.concatenate([after[::-1], before]), held

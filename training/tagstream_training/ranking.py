@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from scipy.special import expit
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
 from tagstream.arrays import Array
 from tagstream.evidence.base import Feature
@@ -22,13 +23,17 @@ LEARNING_RATE = 6e-3
 # Divided by the number of questions: the fewer there are, the nearer the ranker stays to its prior.
 WEIGHT_DECAY, MOST_DECAY = 1200, 4
 EPOCHS = 4
-LEAST_STEPS, MOST_STEPS = 150, 1200
+LEAST_STEPS, MOST_STEPS = 150, 1600
 # Together with the features' priors, the logit of a site with no history.
 PRIOR_BIAS = -4.5
+# The logit that an asker chooses a tag that suits.
+CHOSEN_BIAS = 2.5
+# In deviations. Without it, the ranker of unseen tags would learn to recognise the tags that stand in for them.
+DISGUISE = 1.0
 
 
 def fit_ranker(
-    features: Sequence[Feature], examples: Examples | None, seed: int, *, trees: bool
+    features: Sequence[Feature], examples: Examples | None, seed: int, *, trees: bool, disguised: bool = False
 ) -> tuple[Weights, Array]:
     """The ranker's weights, and each example's probability by the member that did not learn from it."""
     generator = torch.Generator().manual_seed(seed)
@@ -49,6 +54,7 @@ def fit_ranker(
     weight = torch.from_numpy(examples.weight * ~examples.unreviewed)
     right = torch.from_numpy(examples.right).float()
 
+    noise = DISGUISE * torch.tensor([feature.of_tag for feature in features]) if disguised else None
     steps = int(np.clip(EPOCHS * len(inputs) / BATCH, LEAST_STEPS, MOST_STEPS))
     decayed = [value.requires_grad_() for name, value in net.items() if "bias" not in name]
     biases = [value.requires_grad_() for name, value in net.items() if "bias" in name]
@@ -61,15 +67,20 @@ def fit_ranker(
     for step, rows in enumerate(draws):
         for group in optimiser.param_groups:
             group["lr"] = LEARNING_RATE * min((step + 1) / 20, 1 - step / steps)
-        logits = _forward(net, inputs[rows]) + offset[rows]
+        shown = inputs[rows]
+        if noise is not None:
+            shown += noise * torch.randn(shown.shape, generator=generator)
+        logits = _forward(net, shown, offset[rows])
         counted = weight[rows] / chance[rows] * ~blind[:, rows]
-        loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, right[rows].expand_as(logits), counted)
+        loss = binary_cross_entropy_with_logits(logits, right[rows].expand_as(logits), counted)
         optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         optimiser.step()
 
     with torch.no_grad():
-        logits = torch.cat([_forward(net, block) for block in torch.split(inputs, 8192)], 1) + offset
+        logits = torch.cat(
+            [_forward(net, *part) for part in zip(inputs.split(8192), offset.split(8192), strict=True)], 1
+        )
     held_out, parts = (logits * blind).sum(0).numpy(), examples.question % MEMBERS
     graph, blended = fit_trees(examples, held_out, parts) if trees else (None, held_out)
     weights: Weights = scaling | {name: value.detach().numpy() for name, value in net.items()}
@@ -84,13 +95,15 @@ def _initial(features: int, generator: torch.Generator) -> dict[str, Tensor]:
         "first_bias": torch.zeros(MEMBERS, 1, first),
         "second": torch.randn(MEMBERS, first, second, generator=generator) / math.sqrt(first),
         "second_bias": torch.zeros(MEMBERS, 1, second),
-        "last": torch.zeros(MEMBERS, second, 1),
-        "direct": torch.zeros(MEMBERS, features, 1),
-        "bias": torch.full((MEMBERS, 1, 1), PRIOR_BIAS),
+        "last": torch.zeros(MEMBERS, second, 2),
+        "direct": torch.zeros(MEMBERS, features, 2),
+        "bias": torch.tensor([PRIOR_BIAS, CHOSEN_BIAS]).repeat(MEMBERS, 1, 1),
     }
 
 
-def _forward(net: dict[str, Tensor], inputs: Tensor) -> Tensor:
+def _forward(net: dict[str, Tensor], inputs: Tensor, prior: Tensor) -> Tensor:
     hidden = (inputs @ net["first"] + net["first_bias"]).relu()
     hidden = (hidden @ net["second"] + net["second_bias"]).relu()
-    return (hidden @ net["last"] + inputs @ net["direct"] + net["bias"])[..., 0]
+    suits, chosen = (hidden @ net["last"] + inputs @ net["direct"] + net["bias"]).unbind(-1)
+    chosen = softplus(chosen)
+    return -torch.logaddexp(softplus(-chosen) - suits - prior, -chosen)

@@ -7,24 +7,31 @@ from tagstream_training.folds import Examples
 
 # The precision must clear the target by this many standard errors, on at least so many tags.
 MARGIN, LEAST_APPLIED = 1.0, 25
+# Habits of tagging drift, so the newest questions alone may not fall short of it by this many.
+DRIFT = 3.0
 # At most this share of true tags is doubted, and never one as likely as the ceiling.
 DOUBTED_SHARE, DOUBT_CEILING = 0.04, 0.01
 
 
-def auto_threshold(examples: Examples, probabilities: Array, target: float) -> float | None:
+def auto_threshold(examples: Examples, probabilities: Array, target: float, newest: Array) -> float | None:
     """The lowest score whose precision meets the target, with given tags and without; None if there is none."""
     # An unreviewed tag has no verdict. Dropping it would leave only the doubtful end, so it counts as its probability.
     right = np.where(examples.unreviewed, probabilities, examples.right)
     parts = (examples.proposed & ~examples.with_given, examples.proposed)
-    thresholds = [lowest_safe_score(probabilities[part], right[part], target) for part in parts]
+    recent = np.isin(examples.question, newest)
+    thresholds = [lowest_safe_score(probabilities[part], right[part], recent[part], target) for part in parts]
     return None if None in thresholds else max(threshold for threshold in thresholds if threshold is not None)
 
 
-def lowest_safe_score(scores: Array, right: Array, target: float) -> float | None:
+def lowest_safe_score(scores: Array, right: Array, recent: Array, target: float) -> float | None:
     order = np.argsort(-scores, kind="stable")
-    applied = np.arange(1, len(order) + 1)
-    precision = np.cumsum(right[order]) / applied
-    safe = (precision - MARGIN * np.sqrt(target * (1 - target) / applied) >= target) & (applied >= LEAST_APPLIED)
+
+    def errors_above_target(counted: Array) -> Array:
+        surplus = np.cumsum(((right - target) * counted)[order])
+        return np.asarray(surplus / np.sqrt(target * (1 - target) * np.maximum(1, np.cumsum(counted[order]))))
+
+    safe = (errors_above_target(np.ones_like(recent)) >= MARGIN) & (errors_above_target(recent) >= -DRIFT)
+    safe[: LEAST_APPLIED - 1] = False
     # A tag that is more likely wrong than right is never applied, however many sure ones make up for it.
     safe &= scores[order] >= min(0.5, target)
     return round(float(scores[order][safe][-1]), 4) if safe.any() else None

@@ -32,6 +32,8 @@ class Feature:
     proposes: int = 0
     # Its weight in the logit before any training, which is all that a site with no history has.
     prior: float = 0.0
+    # True if it needs no example, and is the same for every question. A ranker could tell tags apart by it.
+    of_tag: bool = False
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,8 @@ class Meaning(Evidence):
         "among_tags": Feature(needs_examples=False, proposes=12, prior=0.9),
         "among_questions": Feature(needs_examples=False),
         "behind_best": Feature(needs_examples=False),
-        "often_nearest": Feature(needs_examples=False),
-        "often_near": Feature(needs_examples=False),
+        "often_nearest": Feature(needs_examples=False, of_tag=True),
+        "often_near": Feature(needs_examples=False, of_tag=True),
     }
 
     @classmethod

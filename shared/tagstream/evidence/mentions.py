@@ -23,8 +23,8 @@ BLOCK = 5000
 TITLE, BODY = 1.0, 0.25
 
 
-def _free(proposes: int = 0, prior: float = 0.0) -> Feature:
-    return Feature(needs_examples=False, proposes=proposes, prior=prior)
+def _free(proposes: int = 0, prior: float = 0.0, of_tag: bool = False) -> Feature:
+    return Feature(needs_examples=False, proposes=proposes, prior=prior, of_tag=of_tag)
 
 
 class Mentions(Evidence):
@@ -39,10 +39,10 @@ class Mentions(Evidence):
         "names_in_title": _free(),
         "title_length": _free(),
         "text_length": _free(),
-        "name_length": _free(),
-        "title_rate": _free(),
-        "text_rate": _free(),
-        "focus": _free(),
+        "name_length": _free(of_tag=True),
+        "title_rate": _free(of_tag=True),
+        "text_rate": _free(of_tag=True),
+        "focus": _free(of_tag=True),
         "like_mentioners": _free(proposes=8),
         "like_mentioners_cosine": _free(),
         "neighbours_mention": _free(proposes=8),

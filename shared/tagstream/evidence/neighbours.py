@@ -22,7 +22,7 @@ class Neighbours(Evidence):
         "near": Feature(proposes=8),
         "wide": Feature(proposes=12),
         "kin": Feature(needs_examples=False, proposes=6),
-        "kin_cosine": Feature(needs_examples=False),
+        "kin_cosine": Feature(needs_examples=False, of_tag=True),
         "nearest": Feature(needs_examples=False),
     }
 

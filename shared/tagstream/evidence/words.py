@@ -118,7 +118,9 @@ def _separate(questions: Sparse, right: int) -> tuple[Array, Array, float]:
     # Each takes as its column one of the places where it occurs, which needs no sorting.
     terms, place = questions.indices, np.empty(questions.shape[1], np.int32)
     place[terms] = np.arange(len(terms))
-    own = sparse.csr_array((questions.data, place[terms], questions.indptr), (len(wanted), len(terms) + 1))
+    # In float64, or scikit-learn would sort it to convert it.
+    cells = questions.data.astype(np.float64), place[terms], questions.indptr
+    own = sparse.csr_array(cells, (len(wanted), len(terms) + 1))
     with warnings.catch_warnings(action="ignore"), config_context(assume_finite=True, skip_parameter_validation=True):
         svm = LinearSVC(C=1.0, dual=True, tol=0.1, max_iter=30, random_state=0).fit(own, wanted)
     kept = np.flatnonzero(np.abs(svm.coef_[0]) > SMALLEST_WEIGHT)
