@@ -56,6 +56,7 @@ quality: $(VENV)/installed
 
 bench: $(VENV)/installed-dev .venv-taggers/installed-peers .venv-embedders/installed-peers
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.speed annif --sites beer stackoverflow physics
 	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.scale
 

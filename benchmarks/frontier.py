@@ -40,3 +40,9 @@ def measure(site):
         axes.margins(0.15)
     figure.savefig(ROOT / "docs" / "frontier.png", dpi=100)
     print_table(list(rows.values()))
+
+    def ahead(peer, preset, name):
+        return all(rows[peer][key] > rows[preset][key] for key in (f"{name}: nDCG@5", f"{name}: a CPU-second"))
+
+    beaten = [own for own in PRESETS if any(ahead(peer, own, name) for peer in peers.TAGGERS for name in sets)]
+    return {"presets that a peer beats on both": len(beaten)}

@@ -11,6 +11,7 @@ from unittest.mock import patch
 
 import numpy as np
 
+from benchmarks import floors
 from benchmarks.sites import ROOT, print_table, untagged
 from benchmarks.synthetic import QUESTIONS, SyntheticSite
 from tagstream import Tagger
@@ -20,6 +21,11 @@ from tagstream_training.evaluation import ndcg_by_question, popularity
 from tagstream_training.settings import ENGLISH_ENCODER, Settings
 
 TEST_QUESTIONS = 2048
+GROWING = ("training CPU-seconds", "training GiB", "ms a question")
+# "About tenfold" is taken as twelvefold.
+MOST = {"training GiB": 16, "tagger GiB": 3} | {
+    f"growth of {n}": most for n, most in zip(GROWING, (12, 12, 3), strict=True)
+}
 
 
 def peak_gib():
@@ -29,7 +35,8 @@ def peak_gib():
 def training(share, folder):
     from tagstream_training import train
 
-    logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO)
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("tagstream_training").setLevel(logging.INFO)
     site = SyntheticSite(share)
     history, vectors = site.questions(round(QUESTIONS * share), "old")
     folder.mkdir(parents=True, exist_ok=True)
@@ -98,6 +105,9 @@ def main(shares):
         print_table(
             [{"": name} | {size: found[name] for size, found in columns.items()} for name in columns[f"× {share}"]]
         )
+    if shares == [0.1, 1.0]:
+        tenth, whole = columns.values()
+        floors.check(whole | {f"growth of {name}": whole[name] / tenth[name] for name in GROWING}, most=MOST)
 
 
 if __name__ == "__main__":

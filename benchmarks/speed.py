@@ -1,21 +1,38 @@
 """Speed beside the peers, in one run, on one core and start-up apart: `speed.py [PART...] [--sites ...]`."""
 
 import argparse
+import json
 import statistics
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
-from benchmarks import frontier, http_load, peers, stream
+from benchmarks import floors, frontier, http_load, peers, stream
 from benchmarks.load import tag_per_cpu_second
-from benchmarks.sites import ROOT, Site, kept_model, print_table, untagged
+from benchmarks.sites import ENGLISH, ROOT, SHARED, Site, kept_model, print_table, untagged
+from tagstream import Tagger
 from tagstream.encoder import Encoder
 from tagstream.text import clean
+from tagstream_training.evaluation import evaluate
 from tagstream_training.settings import ENGLISH_ENCODER, Settings, default_cache
 from tagstream_training.train import train
 
 # Whole questions take a ready-made runner so long that a few suffice.
 WHOLE, CUT, TOKENS = 64, 256, 32
+# The floors are for the geometric mean over these.
+SITES = ["onstartups", "biology", "cooking"]
+LEAST = {
+    "default / Annif": 1,
+    "fast / Annif": 3,
+    "fast: nDCG@5 / the best peer's": 1.02,
+    "the lowest on a site with bodies": 1,
+    "`tag` / the fastest runner": 2,
+    "ours / the fastest runner": 1,
+    "cpu_ratio": stream.MIN_CPU_RATIO,
+    "ratio": 0.7,
+}
+MOST = {"ours / Annif": 12, "idle_ratio": stream.MAX_IDLE_RATIO, "presets that a peer beats on both": 0}
 
 
 def tagged_a_cpu_second(site, preset="default"):
@@ -56,7 +73,11 @@ def runners(sites):
         whole, cut = (site.test[:: len(site.test) // size] for size in (WHOLE, CUT))
         sets |= {f"{site.name} whole {batch}": (whole, None, batch) for batch in (1, 8)}
         sets |= {f"{site.name} cut {batch}": (cut, TOKENS, batch) for batch in (8, 32)}
-    rates = {runner: peers.embed(runner, ENGLISH_ENCODER, sets) for runner in peers.RUNNERS}
+    rates, ours = {}, {}
+    for runner in peers.RUNNERS:
+        rates[runner] = peers.embed(runner, ENGLISH_ENCODER, sets)
+        # Straight after each runner, since the machine's speed drifts.
+        ours[runner] = {site.name: _encoded_a_cpu_second(site, sets[f"{site.name} cut 8"][0]) for site in sites}
     # At its defaults, a batch is 32 questions of like length, which takes a larger sample.
     usual = {site.name: (site.test[:: len(site.test) // (3 * WHOLE)], None, 32) for site in sites}
     defaults = peers.embed("sentence-transformers", ENGLISH_ENCODER, usual)
@@ -68,7 +89,7 @@ def runners(sites):
             }
             for kind in ("whole", "cut")
         )
-        job, encoder = tagged_a_cpu_second(site), _encoded_a_cpu_second(site, sets[f"{site.name} cut 8"][0])
+        job, encoder = tagged_a_cpu_second(site), ours[max(cut, key=cut.get)][site.name]
         yield {
             "questions a CPU-second: `tag`": job,
             "sentence-transformers at its defaults": defaults[site.name],
@@ -84,6 +105,7 @@ def runners(sites):
 def _encoded_a_cpu_second(site, questions):
     encoder = Encoder.from_model(kept_model(site), device="cpu", threads=1)
     texts = [f"{question.title} {question.body}" for question in map(clean, questions)]
+    encoder.encode(texts[:4])
     start = time.process_time()
     encoder.transformer.sums([encoder.lead("", text) for text in texts])
     return len(texts) / (time.process_time() - start)
@@ -97,20 +119,45 @@ def http(sites):
     return (http_load.measure(kept_model(site), site.folder) for site in sites)
 
 
+def fast_quality():
+    """With no tag given, on all the English sites."""
+    recorded, ratios, with_bodies = json.loads((SHARED / "bench" / "peers.json").read_text()), {}, []
+    for site in map(Site, ENGLISH):
+        ndcg = evaluate(Tagger(kept_model(site, "fast")), site.test).figures()["all"]["ndcg@5"]
+        ratios[site.name] = ndcg / max(recorded[site.name]["cold"].values())
+        with_bodies += [ratios[site.name]] * any(question.body for question in site.test)
+    print_table([ratios])
+    return {
+        "fast: nDCG@5 / the best peer's": _mean(ratios.values()),
+        "the lowest on a site with bodies": min(with_bodies),
+    }
+
+
+def by_site(part, sites):
+    """Prints the part's table, and returns its means."""
+    found = dict(zip((site.name for site in sites), part(sites), strict=True))
+    means = {name: _mean([own[name] for own in found.values()]) for name in found[sites[0].name]}
+    print_table(
+        [
+            {part.__name__: name} | {site: own[name] for site, own in found.items()} | {"geometric mean": mean}
+            for name, mean in means.items()
+        ]
+    )
+    return means
+
+
 def main():
-    parts = {part.__name__: part for part in (annif, runners, kafka, http)}
+    parts = {part.__name__: partial(by_site, part) for part in (annif, runners, kafka, http)}
+    parts |= {"frontier": lambda sites: frontier.measure(sites[0]), "fast": lambda _: fast_quality()}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=", ".join([*parts, "frontier"]))
-    parser.add_argument("--sites", nargs="+", default=["onstartups", "biology", "cooking"])
-    options = parser.parse_args()
+    parser.add_argument("parts", nargs="*", help=", ".join(parts))
+    parser.add_argument("--sites", nargs="+", default=SITES)
+    options, figures = parser.parse_args(), {}
     sites = [Site(name) for name in options.sites]
-    for part in options.parts or [*parts, "frontier"]:
-        if part == "frontier":
-            frontier.measure(sites[0])
-            continue
-        found = dict(zip(options.sites, parts[part](sites), strict=True))
-        rows = [{part: name} | {site: found[site][name] for site in found} for name in found[options.sites[0]]]
-        print_table([row | {"geometric mean": _mean([row[site] for site in found])} for row in rows])
+    for part in options.parts or parts:
+        figures |= parts[part](sites)
+    if options.sites == SITES:
+        floors.check(figures, LEAST, MOST)
 
 
 def _mean(values):

@@ -28,7 +28,7 @@ def unit(vectors: Array) -> Array:
 def matrix(rows: Array, columns: Array, shape: tuple[int, int], values: Array | None = None) -> Sparse:
     """A sparse matrix that sums repeated cells; with no values, it counts them."""
     data = np.ones(len(rows), np.float32) if values is None else values.astype(np.float32)
-    # SciPy's own way, through coordinate form, takes three times as long for one question.
+    # SciPy's own way goes through coordinate form, whose checks outweigh one question's cells.
     order = np.argsort(rows, kind="stable")
     ends = np.searchsorted(rows[order], np.arange(shape[0] + 1)).astype(np.int32)
     cells = sparse.csr_array((data[order], columns[order].astype(np.int32), ends), shape=shape)
@@ -55,6 +55,10 @@ def present(cells: Sparse) -> Sparse:
 
 def row_of_cells(cells: Sparse) -> Array:
     return np.repeat(np.arange(cells.shape[0]), np.diff(cells.indptr))
+
+
+def columns_of(cells: Sparse, row: int) -> Array:
+    return cells.indices[cells.indptr[row] : cells.indptr[row + 1]]
 
 
 def widen(cells: Sparse, width: int) -> Sparse:

@@ -56,8 +56,9 @@ class Panel:
         cells, among = [np.zeros(0, int)], self.site.kinds[unseen]
         for kind, name in self.unseen_features if unseen or standing_in else self.features:
             count, scores = self.features[kind, name].proposes, findings[kind][name]
-            if not count or isinstance(scores, np.ndarray):
+            if not count:
                 continue
+            assert not isinstance(scores, np.ndarray), f"{kind}.{name} is dense, and cannot propose"
             if isinstance(scores, Computed):
                 assert scores.highest, f"{kind}.{name} cannot propose"
                 rows, tags = scores.highest(max(count, at_least), unseen)

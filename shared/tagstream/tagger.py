@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from tagstream import limits
-from tagstream.arrays import groups
+from tagstream.arrays import columns_of, groups
 from tagstream.catalogue import Catalogue, superseded
 from tagstream.encoder import Embedded, Encoder
 from tagstream.errors import InputError
@@ -162,7 +162,7 @@ class Tagger:
                 chosen.append(SuggestedTag(name=vocabulary.names[tag], score=score, auto_apply=sure, reasons=reasons))
                 if len(chosen) == count:
                     break
-            doubted = set(scored.doubtful.indices[slice(*scored.doubtful.indptr[row : row + 2])].tolist())
+            doubted = set(columns_of(scored.doubtful, row).tolist())
             meant = {vocabulary.spell(name): vocabulary.columns([name]) for name in question.tags} if doubted else {}
             doubtful = [name for name, columns in meant.items() if columns and doubted.issuperset(columns)]
             yield Suggestion.answering(question, self.version, tags=chosen, doubtful_tags=doubtful)

@@ -26,7 +26,7 @@ class TokenTable:
         def tokenize(word: str) -> list[int]:
             return list(tokenizer.encode(f" {word}", add_special_tokens=False).ids)
 
-        # No token spans a space, and looking a word up is ten times quicker than tokenizing it.
+        # No token spans a space, so a word is tokenized once.
         self._tokenize, self._look_up = tokenize, lru_cache(maxsize=100_000)(tokenize)
 
     def sums(self, texts: Sequence[str]) -> Array:

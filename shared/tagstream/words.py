@@ -18,7 +18,7 @@ MAX_WORDS = 600
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # Where a script has no spaces each character is a word, and pairs of them do the rest. c++ and c# keep their ends.
 _WORD = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+(?:\+\+|#)?|[{_UNSPACED}]", regex.VERSION1)
-# The same words, four times as fast.
+# The same words, without the lookups of Unicode properties.
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:\+\+|#)?")
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 

@@ -10,8 +10,9 @@ from tagstream.evidence import kinds
 from tagstream.readers import read_catalogue, read_decisions
 from tagstream_training.evaluation import evaluate
 from tagstream_training.language import detect_language
-from tagstream_training.settings import MULTILINGUAL_ENCODER
+from tagstream_training.settings import MULTILINGUAL_ENCODER, Settings
 from tagstream_training.thresholds import lowest_safe_score
+from tagstream_training.train import train
 from tests.model.sample import CATALOGUE, HISTORY, QUESTIONS, names, scores, trained
 
 
@@ -79,6 +80,14 @@ def test_older_questions_do_not_vouch_for_a_precision_that_the_newest_have_lost(
     right = generator.random(50_000) < chances * np.where(recent, 0.8, 1)
     assert lowest_safe_score(chances, right, np.zeros_like(recent), 0.9) < 0.9
     assert (lowest_safe_score(chances, right, recent, 0.9) or 1) > 0.97
+
+
+@pytest.mark.parametrize(("retagged", "kept"), [(3, True), (60, False)])
+def test_a_retrain_refits_the_ranker_after_many_retags(model, tmp_path, caplog, retagged, kept):
+    caplog.set_level("INFO", "tagstream_training")
+    history = [d.model_copy(update={"tags": [*d.tags, "urgent"]}) for d in HISTORY[:retagged]] + HISTORY[retagged:]
+    train(history, CATALOGUE, tmp_path / "model", Settings(epochs=1, threads=1), previous=model)
+    assert ("keeping the live model's ranker" in caplog.text) == kept
 
 
 def test_the_author_and_a_given_tag_count_where_the_text_says_nothing(tmp_path):

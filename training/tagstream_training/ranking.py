@@ -79,7 +79,7 @@ def fit_ranker(
 
     with torch.no_grad():
         logits = torch.cat(
-            [_forward(net, *part) for part in zip(inputs.split(8192), offset.split(8192), strict=True)], 1
+            [_forward(net, *part) for part in zip(torch.split(inputs, 8192), torch.split(offset, 8192), strict=True)], 1
         )
     held_out, parts = (logits * blind).sum(0).numpy(), examples.question % MEMBERS
     graph, blended = fit_trees(examples, held_out, parts) if trees else (None, held_out)

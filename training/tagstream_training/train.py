@@ -2,12 +2,13 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 
+from tagstream.arrays import row_of_cells
 from tagstream.catalogue import Catalogue
 from tagstream.encoder import Encoder
 from tagstream.errors import InputError
@@ -17,15 +18,15 @@ from tagstream.folder import (
     Manifest,
     check_replaceable,
     checksums,
-    question_ids,
     read_weights,
     verify,
     write_weights,
     written_then_renamed,
 )
+from tagstream.history import History
 from tagstream.runtime import Runtime
 from tagstream.tagger import ENTRIES, TAGS
-from tagstream.vocabulary import embed_tags
+from tagstream.vocabulary import Tag, embed_tags
 from tagstream_training.corpus import Corpus, build_corpus, site_tags, usable_decisions
 from tagstream_training.encoders import copy_encoder, open_encoder
 from tagstream_training.export.search import search_graphs
@@ -105,16 +106,30 @@ def _encoder_for(language: Language) -> str:
 
 
 def _kept_ranking(previous: Path, corpus: Corpus, encoder: Encoder, settings: Settings) -> Ranking | None:
-    live = verify(previous, under="ranker/")
+    live = verify(previous)
     then = (live.preset, live.evidence, live.encoder, live.language, live.target_precision)
     now = (settings.preset, evidence_names(settings), encoder.info, corpus.language, settings.precision)
-    changed = len(set(question_ids(previous)) ^ {question.id for question in corpus.questions})
-    if then != now or changed + abs(live.questions - live.ranker_questions) >= RANKER_DRIFT * live.ranker_questions:
+    if then != now:
+        return None
+    changed = _changed_questions(previous, live, corpus) + abs(live.questions - live.ranker_questions)
+    if changed >= RANKER_DRIFT * live.ranker_questions:
         return None
     log.info("keeping the live model's ranker: the history has changed little")
     seen, unseen = (read_weights(previous, live, f"ranker/{name}") for name in ("seen", "unseen"))
     thresholds = live.auto_threshold, live.doubt_threshold
     return Ranking(seen, unseen, *thresholds, live.validation, live.epochs, live.ranker_questions)
+
+
+def _changed_questions(previous: Path, live: Manifest, corpus: Corpus) -> int:
+    """How many have come, gone or been retagged. A tag that was only renamed is the same tag."""
+
+    def tagged(history: History, tags: Sequence[Tag]) -> set[tuple[bytes, str]]:
+        keys, cells = [corpus.catalogue.resolve(tag.name) for tag in tags], history.labels + history.unreviewed
+        return set(zip(history.ids[row_of_cells(cells)].tolist(), (keys[tag] for tag in cells.indices), strict=True))
+
+    history = History.from_weights(read_weights(previous, live, "history"))
+    then = tagged(history, TAGS.validate_json((previous / "tags.json").read_bytes()))
+    return len({question for question, _ in then ^ tagged(corpus.history, corpus.tags)})
 
 
 def write_model(

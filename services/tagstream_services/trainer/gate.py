@@ -82,22 +82,22 @@ class Gate:
         fair = ~text_is_learnt(self.live, theirs.vectors) if name == "newest" else np.ones(len(ours.truth), bool)
         return [compare(name, "live", ours.ndcg()[fair], theirs.ndcg()[fair], flooded)] if fair.any() else []
 
-    def judge_arrivals(self, arrivals: Sequence[Decision], older: Sequence[Decision]) -> list[Comparison]:
-        """Whether a large part of the history is suddenly nothing like the rest.
 
-        A candidate can learn to tell spam from honest questions, and lose too little on a small older slice to show.
-        It still offers the spam's tags, and sets its threshold for `auto_apply` by how easy spam is.
-        """
-        if self.live is None:
-            return []
-        known = mark(self.live, older, self.cache).ndcg()
-        usual = known.mean() if len(known) >= MIN_OLDER else self.live.manifest.validation.get("ndcg@5")
-        scores = mark(self.live, spread(arrivals), self.cache).ndcg()
-        if usual is None or len(scores) < MIN_OLDER:
-            return []
-        figures = {"questions": len(scores), "ndcg": scores.mean(), "rival_ndcg": usual, "margin": -FLOOD_LOSS * usual}
-        passed = bool(scores.mean() >= (1 - FLOOD_LOSS) * usual)
-        return [Comparison(slice="arrivals", rival="usual", passed=passed, **figures)]
+def judge_arrivals(
+    live: Tagger, cache: VectorCache, arrivals: Sequence[Decision], older: Comparison | None
+) -> list[Comparison]:
+    """Whether a large part of the history is suddenly nothing like the rest.
+
+    A candidate can learn to tell spam from honest questions, and lose too little on a small older slice to show.
+    It still offers the spam's tags, and sets its threshold for `auto_apply` by how easy spam is.
+    """
+    usual = older.rival_ndcg if older and older.questions >= MIN_OLDER else live.manifest.validation.get("ndcg@5")
+    scores = mark(live, spread(arrivals), cache).ndcg()
+    if usual is None or len(scores) < MIN_OLDER:
+        return []
+    figures = {"questions": len(scores), "ndcg": scores.mean(), "rival_ndcg": usual, "margin": -FLOOD_LOSS * usual}
+    passed = bool(scores.mean() >= (1 - FLOOD_LOSS) * usual)
+    return [Comparison(slice="arrivals", rival="usual", passed=passed, **figures)]
 
 
 def spread(decisions: Sequence[Decision]) -> Sequence[Decision]:

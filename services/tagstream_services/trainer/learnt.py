@@ -4,13 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tagstream.arrays import Array, Sparse
+from tagstream.arrays import Array, Sparse, columns_of
 from tagstream.events import Decision
 from tagstream.tagger import Tagger
 from tagstream_training.evaluation import true_tags
 
 SAME_TEXT_COSINE = 0.995
-BLOCK = 64
 
 
 def as_learnt(tagger: Tagger, decisions: Iterable[Decision]) -> list[Decision]:
@@ -19,7 +18,7 @@ def as_learnt(tagger: Tagger, decisions: Iterable[Decision]) -> list[Decision]:
     rows = {raw.decode(): row for row, raw in enumerate(history.ids.tolist())}
 
     def names(cells: Sparse, row: int) -> list[str]:
-        return [tags[column].name for column in cells.indices[cells.indptr[row] : cells.indptr[row + 1]]]
+        return [tags[column].name for column in columns_of(cells, row)]
 
     def then(row: int) -> dict[str, list[str]]:
         given, applied, rejected = (names(c, row) for c in (history.labels, history.unreviewed, history.rejected))
@@ -37,7 +36,6 @@ def retagged(tagger: Tagger, decisions: Iterable[Decision]) -> list[Decision]:
 
 def text_is_learnt(tagger: Tagger, vectors: Array) -> Array:
     """Which questions the model trained on, perhaps under another id, as after a migration or a repost."""
-    history = tagger.scorer.panel.site.history
-    blocks = np.array_split(history.reduce(vectors), len(vectors) // BLOCK + 1)
-    nearest = np.concatenate([(block @ history.points.T).max(1, initial=0) for block in blocks])
-    return np.asarray(nearest >= SAME_TEXT_COSINE)
+    site = tagger.scorer.panel.site
+    nearest = site.questions.search(site.history.reduce(vectors)[:, None], 1).products
+    return np.asarray(nearest.max(1, initial=0) >= SAME_TEXT_COSINE)

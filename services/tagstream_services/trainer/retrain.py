@@ -13,7 +13,7 @@ from tagstream_services.history.guards import check_size
 from tagstream_services.store.dataset import OLDER, Dataset, Ids, read_ids, read_records, trained_catalogue
 from tagstream_services.store.state import Comparison, Recipe, Run, Version
 from tagstream_services.trainer.candidate import Candidate, Workshop
-from tagstream_services.trainer.gate import FLOOD_SHARE, MIN_OLDER, Gate, spread
+from tagstream_services.trainer.gate import FLOOD_SHARE, MIN_OLDER, Gate, judge_arrivals, spread
 from tagstream_services.trainer.learnt import as_learnt, retagged
 from tagstream_services.trainer.rebuild import rebuild_without_deleted
 from tagstream_services.trainer.slices import Slices, split
@@ -96,10 +96,11 @@ def _judge(gate: Gate, slices: Slices) -> list[Comparison]:
         return comparisons + gate.judge("older", slices.older)
     arrivals = slices.arrivals + retagged(gate.live, slices.trained)
     flooded = len(arrivals) >= FLOOD_SHARE * (len(slices.trained) + len(slices.held_out))
-    comparisons += gate.judge("older", slices.older, flooded)
+    older = gate.judge("older", slices.older, flooded)
+    comparisons += older
     if len(slices.older) < MIN_OLDER:
         comparisons += gate.judge("seen", spread(as_learnt(gate.live, slices.trained)))
-    return comparisons + (gate.judge_arrivals(arrivals, slices.older) if flooded else [])
+    return comparisons + (judge_arrivals(gate.live, gate.cache, arrivals, next(iter(older), None)) if flooded else [])
 
 
 def _for_training(decision: Decision) -> Decision:

@@ -32,7 +32,7 @@ class Author(Evidence):
     def weigh(self, batch: Batch) -> Mapping[str, Scores]:
         known, authors = find(self._authors, batch.authors)
         if not len(authors):
-            return dict.fromkeys(self.features, np.zeros((1, 1), np.float32))
+            return self.silence()
         who = matrix(np.flatnonzero(known), authors, (len(batch), len(self._authors)))
         return {
             "uses": log_scale(who @ self._uses, 1),

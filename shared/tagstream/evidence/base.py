@@ -79,9 +79,16 @@ class Evidence(ABC):
     def weigh(self, batch: Batch) -> Mapping[str, Scores]:
         """The values of each feature."""
 
+    def silence(self) -> Mapping[str, Scores]:
+        """Zero for every feature, for a batch of which it knows nothing."""
+        return dict.fromkeys(self.features, _NOTHING)
+
     def explain(self, batch: Batch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
         """Fields of `Reasons` for one question and tag. `found` is what `weigh` returned."""
         return {}
+
+
+_NOTHING = Computed(lambda rows, _: np.zeros(len(rows), np.float32), lambda *_: (np.zeros(0, int), np.zeros(0, int)))
 
 
 def pick(scores: Scores, rows: Array, tags: Array) -> Array:

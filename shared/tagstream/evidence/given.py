@@ -45,7 +45,7 @@ class Given(Evidence):
 
     def weigh(self, batch: Batch) -> Mapping[str, Scores]:
         if not batch.given.nnz:
-            return dict.fromkeys(self.features, np.zeros((1, 1), np.float32))
+            return self.silence()
         history, vectors = self.site.history, self.site.vocabulary.vectors
         count = np.diff(batch.given.indptr).astype(np.float32)[:, None]
         each = shares(batch.given)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tagstream.arrays import matrix, only, rank_in_row, row_of_cells, strongest, top
+from tagstream.arrays import columns_of, matrix, only, rank_in_row, row_of_cells, strongest, top
 from tagstream.batch import Batch
 from tagstream.evidence.base import Evidence, Feature, Scores, Site, log_scale, row_max, votes
 from tagstream.folder import Weights
@@ -60,5 +60,5 @@ class Neighbours(Evidence):
     def explain(self, batch: Batch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
         history, neighbours = self.site.history, batch.neighbours[[row]]
         nearest = neighbours.indices[rank_in_row(row_of_cells(neighbours), neighbours.data).argsort()]
-        carrying = [q for q in nearest if tag in history.labels.indices[slice(*history.labels.indptr[q : q + 2])]]
+        carrying = [q for q in nearest if tag in columns_of(history.labels, q)]
         return {"similar_questions": [history.ids[question].decode() for question in carrying[:3]]}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tagstream.arrays import Array, Sparse, find, matrix, only, strongest, top, widen
+from tagstream.arrays import Array, Sparse, columns_of, find, matrix, only, strongest, top, widen
 from tagstream.batch import Batch
 from tagstream.evidence.base import Evidence, Feature, Scores, Site, highest
 from tagstream.folder import Weights
@@ -49,11 +49,11 @@ class WordClassifier(Evidence):
                 typical = labels[block] @ tfidf
                 likeness = (only(typical, strongest(typical, typical.data, TYPICAL_TERMS)) @ pool_by_term).toarray()
                 for tag, alike in zip(block, likeness, strict=True):
-                    right = _row(labels, tag)
+                    right = columns_of(labels, tag)
                     count = RIVALS + RIVALS_AN_EXAMPLE * len(right)
                     others = generator.integers(len(history), size=count // 2)
-                    rivals = np.concatenate([pool[top(alike[None], count)[0]], others, _row(rejected, tag)])
-                    wrong = np.setdiff1d(rivals, np.concatenate([right, _row(unreviewed, tag)]))
+                    rivals = np.concatenate([pool[top(alike[None], count)[0]], others, columns_of(rejected, tag)])
+                    wrong = np.setdiff1d(rivals, np.concatenate([right, columns_of(unreviewed, tag)]))
                     if len(wrong):
                         kept, weights, bias[tag] = _separate(tfidf[np.concatenate([right, wrong])], len(right))
                         terms.append(kept)
@@ -101,10 +101,6 @@ class WordClassifier(Evidence):
         history = self.site.history
         _, term = find(history.terms, Words.of([(word, "")], self.site.language).hashes)
         return bool((history.idf[term] < COMMON_IDF).any())
-
-
-def _row(cells: Sparse, row: int) -> Array:
-    return cells.indices[cells.indptr[row] : cells.indptr[row + 1]]
 
 
 def _separate(questions: Sparse, right: int) -> tuple[Array, Array, float]:
