@@ -21,7 +21,7 @@ from tagstream_training.evaluation import ndcg_by_question, popularity
 from tagstream_training.settings import ENGLISH_ENCODER, Settings
 
 TEST_QUESTIONS = 2048
-GROWING = ("training CPU-seconds", "training GiB", "ms a question")
+GROWING = ("training seconds", "training GiB", "ms a question")
 # "About tenfold" is taken as twelvefold.
 MOST = {"training GiB": 16, "tagger GiB": 3} | {
     f"growth of {n}": most for n, most in zip(GROWING, (12, 12, 3), strict=True)
@@ -41,16 +41,16 @@ def training(share, folder):
     history, vectors = site.questions(round(QUESTIONS * share), "old")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "test.pickle").write_bytes(pickle.dumps(site.questions(TEST_QUESTIONS, "new")))
-    start = time.process_time()
+    start = time.perf_counter()
     # The generated vectors take the encoder's place; all else is the product's own path.
     with (
         patch.object(train.VectorCache, "embed", return_value=vectors),
         patch.object(train, "embed_tags", return_value=site.tag_vectors),
     ):
-        settings = Settings(encoder=ENGLISH_ENCODER, epochs=1, device="cpu", threads=1)
+        settings = Settings(encoder=ENGLISH_ENCODER, epochs=1, device="cpu")
         train.train(history, site.catalogue, folder / "model", settings)
     size = {"questions": len(history), "tags": len(site.names), "edges": sum(map(len, site.parents))}
-    return size | {"training CPU-seconds": time.process_time() - start, "training GiB": peak_gib()}
+    return size | {"training seconds": time.perf_counter() - start, "training GiB": peak_gib()}
 
 
 def recall(index, exact, queries, k):
