@@ -12,6 +12,8 @@ Array: TypeAlias = NDArray[Any]
 Sparse: TypeAlias = "sparse.csr_array[Any, tuple[int, int]]"
 
 GRID = 2048
+# Rows at a time, where a copy of them all in float64 would be large.
+BLOCK = 8192
 
 
 def unit(vectors: Array) -> Array:
@@ -20,6 +22,8 @@ def unit(vectors: Array) -> Array:
     float16 holds these exactly, and float32 holds every partial sum of their dot products exactly.
     So a cosine is the same whatever the batch, the threads or the BLAS.
     """
+    if len(vectors) > BLOCK and vectors.ndim > 1:
+        return np.concatenate([unit(vectors[start : start + BLOCK]) for start in range(0, len(vectors), BLOCK)])
     wide = vectors.astype(np.float64)
     lengths = np.maximum(np.sqrt((wide * wide).sum(-1, keepdims=True)), 1e-9)
     return np.asarray(np.round(wide / lengths * GRID) / GRID, np.float32)

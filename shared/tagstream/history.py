@@ -32,7 +32,7 @@ class History:
     # One row a question.
     ids: Array  # UTF-8
     authors: Array
-    points: Array  # its vector, centred and reduced
+    points: Array  # its vector, centred and reduced; float16 once stored
     titles: Sparse  # term counts
     bodies: Sparse
     labels: Sparse  # the tags that people gave it
@@ -81,7 +81,7 @@ class History:
         values: dict[str, Any] = {
             f.name: weights[f.name] if f.name in weights else unpack(f.name, weights) for f in fields(cls)
         }
-        return cls(**values | {"points": values["points"].astype(np.float32)})
+        return cls(**values)
 
 
 def pack(name: str, cells: Sparse) -> dict[str, Array]:

@@ -98,6 +98,8 @@ class Session:
             )
         except Exception as error:  # ONNX Runtime's errors share no base class.
             raise ModelError(f"ONNX Runtime cannot start a graph on {runtime.provider}: {error}") from error
+        # It would keep the graph's bytes for good, for a fallback that is off.
+        self._session._model_bytes = None
         if self._session.get_providers()[0] != runtime.provider:
             raise DeviceError("ONNX Runtime found no usable GPU, or not the CUDA and cuDNN that it needs")
         self._outputs = [output.name for output in self._session.get_outputs()]

@@ -12,6 +12,9 @@ from tagstream.runtime import Runtime, Session
 # A CPU searches exactly up to so many multiplications a question.
 EXACT_PRODUCTS = 7_000_000
 PROBES = 16
+KEYS_A_CENTROID = 32
+# Keys may be float16, and are widened so many at a time.
+BLOCK = 16_384
 # A GPU scores so many cells of queries by keys at once.
 GPU_CELLS = 1 << 29
 
@@ -68,7 +71,10 @@ class Exact:
 
 
 class InvertedFile:
-    """Faiss's, on one thread. Keys and centroids are on a grid, so its results do not depend on the batch."""
+    """Faiss's, on one thread, with a byte for each number. Its products are therefore near, not exact.
+
+    Centroids are on a grid, so its results do not depend on the batch.
+    """
 
     def __init__(self, keys: Array) -> None:
         # Small sites never pay for the import.
@@ -77,17 +83,17 @@ class InvertedFile:
         self._faiss, (count, width) = faiss, keys.shape
         faiss.omp_set_num_threads(1)
         lists = min(count, round(2 * math.sqrt(count)))
-        means = faiss.Kmeans(
-            width, lists, niter=8, spherical=True, min_points_per_centroid=1, max_points_per_centroid=40
-        )
-        means.train(keys)
+        sample = keys[:: max(1, count // (KEYS_A_CENTROID * lists))].astype(np.float32)
+        means = faiss.Kmeans(width, lists, niter=8, spherical=True, min_points_per_centroid=1)
+        means.train(sample)
         self._centroids = faiss.IndexFlatIP(width)
         self._centroids.add(unit(np.asarray(means.centroids)))
         self._index: Any = faiss.IndexIVFScalarQuantizer(
-            self._centroids, width, lists, faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT, False
+            self._centroids, width, lists, faiss.ScalarQuantizer.QT_8bit, faiss.METRIC_INNER_PRODUCT, False
         )
-        self._index.train(keys[:lists])
-        self._index.add(keys)
+        self._index.train(sample)
+        for start in range(0, count, BLOCK):
+            self._index.add(keys[start : start + BLOCK].astype(np.float32))
         self._index.nprobe = PROBES
 
     def search(self, queries: Array, k: int) -> Found:

@@ -42,3 +42,10 @@ def test_a_model_answers_alike_through_its_indexes(model, tagger, monkeypatch):
     pairs = zip(*(t.tag_many(QUESTIONS + UNTAGGED, top_k=1) for t in (tagger, Tagger(model))), strict=True)
     for exact, indexed in ((one.tags[0], other.tags[0]) for one, other in pairs):
         assert (indexed.name, indexed.score) == (exact.name, pytest.approx(exact.score, abs=0.01))
+
+
+def test_stored_points_index_as_the_trained_ones_do(clusters, monkeypatch):
+    keys, queries, _ = clusters
+    whole = InvertedFile(keys).search(queries, 10)
+    monkeypatch.setattr(search, "BLOCK", 700)
+    np.testing.assert_array_equal(InvertedFile(keys.astype(np.float16)).search(queries, 10), whole)

@@ -27,9 +27,8 @@ class Graph(Evidence):
     def __init__(self, site: Site, weights: Weights) -> None:
         super().__init__(site, weights)
         self._questions = Session(weights["questions"], site.search.runtime)
-        trained, vocabulary = weights["tags"], site.vocabulary
         # For each tag, its embedding before each layer and after the last.
-        self._layers = np.pad(trained, ((0, len(vocabulary) - len(trained)), (0, 0), (0, 0)))
+        self._layers = weights["tags"]
         self._place_new_tags(weights["tower"])
         self.tags = site.tag_keys(self._layers[:, -1].astype(np.float32), self._questions.shape("facets")[1])
 
@@ -38,6 +37,8 @@ class Graph(Evidence):
         new = {tag for tag in vocabulary.changed if not vocabulary.tags[tag].examples}
         if not new:
             return
+        # A copy, because the trained rows are shared with the model under other catalogues.
+        self._layers = np.pad(self._layers, ((0, len(vocabulary) - len(self._layers)), (0, 0), (0, 0)))
         tower = Session(graph, self.site.search.runtime)
         # A trained tag's inferred parent may since have become its child; only named parents are sure to be a DAG.
         named = {t: vocabulary.parents[t] if vocabulary.catalogue.parents.get(vocabulary.keys[t]) else [] for t in new}

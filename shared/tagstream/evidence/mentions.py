@@ -74,7 +74,10 @@ class Mentions(Evidence):
         in_title = self._whole(history.titles @ to_names, self._words)
         in_text = self._whole((history.titles + history.bodies) @ to_names, self._words)
         self._stand_ins = sparse.csr_array(BODY * in_text + (TITLE - BODY) * in_title)
-        total = self._stand_ins.T @ history.points
+        total = np.zeros((len(aliases), history.points.shape[1]), np.float32)
+        # In blocks, because the product widens the points.
+        for rows in (slice(start, start + 10 * BLOCK) for start in range(0, len(history), 10 * BLOCK)):
+            total += self._stand_ins[rows].T @ history.points[rows]
         self._centres = site.tag_keys(unit(total + history.reduce(site.vocabulary.vectors)))
         focus = np.linalg.norm(total, axis=1) / (self._stand_ins.sum(axis=0) + 3)
         self._of_tags = self._rates(in_title, in_text) | {"name_length": np.log1p(length), "focus": focus}
