@@ -91,7 +91,8 @@ class InvertedFile:
         self._index: Any = faiss.IndexIVFScalarQuantizer(
             self._centroids, width, lists, faiss.ScalarQuantizer.QT_8bit, faiss.METRIC_INNER_PRODUCT, False
         )
-        self._index.train(sample)
+        # The codes span every key. A sample would clip the outliers, which are the most used tags.
+        self._index.train(np.stack([keys.min(0), keys.max(0)]).astype(np.float32))
         for start in range(0, count, BLOCK):
             self._index.add(keys[start : start + BLOCK].astype(np.float32))
         self._index.nprobe = PROBES

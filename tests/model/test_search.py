@@ -49,3 +49,10 @@ def test_stored_points_index_as_the_trained_ones_do(clusters, monkeypatch):
     whole = InvertedFile(keys).search(queries, 10)
     monkeypatch.setattr(search, "BLOCK", 700)
     np.testing.assert_array_equal(InvertedFile(keys.astype(np.float16)).search(queries, 10), whole)
+
+
+def test_the_index_does_not_clip_a_key_that_stands_out(clusters):
+    keys = np.tile(clusters[0], (4, 1))
+    keys[1] *= 3
+    found = InvertedFile(keys).search(clusters[0][None, [1]], 1)
+    assert (found.keys.item(), found.products.item()) == (1, pytest.approx(3, abs=0.05))
