@@ -40,6 +40,7 @@ def main(many=100_000):
             (path := Path(scratch) / "questions.jsonl").write_bytes(b"\n".join(q.to_json() for q in questions))
             for name, command in commands.items():
                 rows[name][f"{count:,}"] = seconds(*command, path)
+                print(rows[name], file=sys.stderr)
     print_table(list(rows.values()))
 
 

@@ -61,7 +61,7 @@ class Runtime:
 
 def _cuda_obstacle() -> str:
     if CUDA not in onnxruntime.get_available_providers():
-        return "this ONNX Runtime has no CUDA provider; `make gpu` installs one that has"
+        return "this ONNX Runtime has no CUDA provider; on a machine with a GPU, `make gpu` installs one that has"
     onnxruntime.preload_dlls()
     try:
         Session(_PROBE, Runtime(CUDA))

@@ -46,8 +46,8 @@ def test_the_published_model_learns_nothing_of_a_tag_but_through_the_graph(model
     assert torch.equal(before[0], after[0])
     assert not torch.equal(before[-1], after[-1])
     assert after[-1].shape[1] == corpus.vectors.shape[1]
-    assert type(fit.optimiser) is torch.optim.Adam
-    assert fit.optimiser.param_groups[0]["lr"] == pytest.approx(2e-3 * 0.99**3)
+    assert type(fit.optimisers[0]) is torch.optim.Adam
+    assert fit.optimisers[0].param_groups[0]["lr"] == pytest.approx(2e-3 * 0.99**3)
 
 
 @pytest.mark.parametrize("without", [None, *RELATIONS])

@@ -56,8 +56,11 @@ def _table(figures: dict[str, Any]) -> str:
         cells = (f"{figures[group][metric]:.3f}" if metric in figures[group] else "-" for group in groups)
         lines.append(f"{metric:14}" + "".join(f"{cell:>13}" for cell in cells))
     lines.append(f"\nRare tags have 1 to {RARE_EXAMPLES} training questions, and unseen ones none.")
+    lines.append("Popularity is a baseline, which always suggests the most used tags.")
     lines.append(f"Calibration error: {figures['calibration_error']:.3f}")
     auto = figures["auto_apply"]
-    reached = "nothing applied" if auto["precision"] is None else f"precision {auto['precision']:.3f}"
+    reached = (
+        "nothing applied" if auto["precision"] is None else f"precision {auto['precision']:.3f} on {auto['tags']} tags"
+    )
     lines.append(f"auto_apply: {reached} (target {auto['target_precision']:g}), {auto['coverage']:.1%} of questions")
     return "\n".join(lines)
