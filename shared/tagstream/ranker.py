@@ -6,8 +6,6 @@ from tagstream.arrays import Array
 from tagstream.folder import Weights
 from tagstream.runtime import Runtime, Session
 
-# Features further than this many deviations from their mean say no more than at that distance.
-CLIP = 8
 # The trees judge only candidates to which the networks give a higher logit.
 PLAUSIBLE = -3
 TREES_SHARE = 0.45
@@ -42,7 +40,8 @@ class Ranker:
 
     def _networks(self, features: Array) -> Array:
         w = self._weights
-        inputs = np.clip((features - w["mean"]) / w["spread"], -CLIP, CLIP)
+        # Beyond what training met, such as the first tag with a single example, a network's answer is arbitrary.
+        inputs = np.clip((features - w["mean"]) / w["spread"], w["lowest"], w["highest"])
         hidden = np.maximum(inputs @ w["first"] + w["first_bias"], 0)
         hidden = np.maximum(hidden @ w["second"] + w["second_bias"], 0)
         learned = hidden @ w["last"] + inputs @ w["direct"] + w["bias"]

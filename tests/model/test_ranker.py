@@ -44,6 +44,13 @@ def test_the_surest_scores_allow_for_tags_that_askers_leave_out():
     assert 0.49 < beyond < 0.95
 
 
+def test_a_feature_beyond_what_training_met_counts_as_at_its_edge():
+    examples, _ = examples_with_known_chances(2000, 0)
+    ranker = Ranker(fit_ranker([Feature()] * 4, examples, 0, trees=False)[0])
+    edge, beyond = ranker.logits(np.array([[0, 0, examples.features[:, 2].max() + more, 0] for more in (0, 4)]))
+    assert beyond == pytest.approx(edge, abs=1e-5)
+
+
 def test_exported_trees_give_the_logits_of_scikit_learn():
     trees, fresh = _boosted(examples_with_known_chances(3000, 0)[0]), examples_with_known_chances(500, 1)[0].features
     (found,) = Session(export_trees(trees), Runtime()).run({"features": fresh})

@@ -56,14 +56,15 @@ def test_the_service_answers_while_it_trains_and_reports_what_the_site_made_of_i
     service.wait_for(lambda: service.metric("tagstream_retrain_runs", outcome="unchanged") >= 2)
 
     withheld = (f"w{n}" for n in range(10_000) if is_withheld(f"w{n}"))
-    shown = {"model_version": first, "tags": ["locks", "rain"]}
-    reports = [{"suggested_tags": ["locks", "chain"]}] * 3 + [{"suggested_tags": ["gears", "chain"]}]
-    decisions = [d | shown | report for d, report in zip(LATER, reports, strict=False)]
+    decisions = [d | {"model_version": first} for d in LATER if len(d["tags"]) == 2][:4]
+    for decision, kept in zip(decisions, (1, 1, 1, 0), strict=True):
+        decision["suggested_tags"] = [*decision["tags"][:kept], "tandems", "unicycles"][:2]
     site.transact("decisions", [*decisions, *(q | {"id": next(withheld)} for q in sample("questions")[:12])])
 
     service.wait_for(lambda: "fitting evidence" in service.log, 600)
     statuses = []
-    service.wait_for(lambda: statuses.append(service.get("/healthz")[0]) or trained.state.live != first, 600)
+    service.wait_for(lambda: statuses.append(service.get("/healthz")[0]) or len(trained.state.versions) > 1, 600)
+    assert trained.state.live != first, trained.state.versions[-1].comparisons
     assert set(statuses) == {200}
     service.wait_for(lambda: service.metric("tagstream_retrain_runs", outcome="published") == 2)
 

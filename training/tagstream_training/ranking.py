@@ -12,10 +12,11 @@ from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 from tagstream.arrays import Array
 from tagstream.evidence.base import Feature
 from tagstream.folder import Weights
-from tagstream.ranker import CLIP
 from tagstream_training.boosting import fit_trees
 from tagstream_training.folds import Examples
 
+# Features further than this many deviations from their mean say no more than at that distance.
+CLIP = 8
 MEMBERS = 4
 HIDDEN = (48, 24)
 BATCH = 1024
@@ -40,6 +41,7 @@ def fit_ranker(
     net = _initial(len(features), generator)
     prior = np.array([feature.prior for feature in features], np.float32)
     scaling = {"mean": np.zeros_like(prior), "spread": np.ones_like(prior), "prior": prior}
+    scaling |= {"lowest": np.zeros_like(prior), "highest": np.zeros_like(prior)}
     if examples is None or not examples.right.any():
         return scaling | {name: value.numpy() for name, value in net.items()}, np.zeros(
             len(examples.tag) if examples else 0
@@ -49,6 +51,7 @@ def fit_ranker(
     # A feature that never varied, such as the author on a site without any, must not move a score later.
     scaling |= {"mean": examples.features.mean(0), "spread": np.where(spread > 1e-4, spread, np.inf)}
     inputs = torch.from_numpy(np.clip((examples.features - scaling["mean"]) / scaling["spread"], -CLIP, CLIP)).float()
+    scaling |= {"lowest": inputs.amin(0).numpy(), "highest": inputs.amax(0).numpy()}
     offset = torch.from_numpy(examples.features @ prior)
     blind = torch.from_numpy(examples.question % MEMBERS) == torch.arange(MEMBERS)[:, None]
     weight = torch.from_numpy(examples.weight * ~examples.unreviewed)
