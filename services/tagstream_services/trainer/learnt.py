@@ -37,5 +37,6 @@ def retagged(tagger: Tagger, decisions: Iterable[Decision]) -> list[Decision]:
 def text_is_learnt(tagger: Tagger, vectors: Array) -> Array:
     """Which questions the model trained on, perhaps under another id, as after a migration or a repost."""
     site = tagger.scorer.panel.site
-    nearest = site.questions.search(site.history.reduce(vectors)[:, None], 1).products
+    # Not the site's own index, whose cosines on a large site are too rough for this bound.
+    nearest = site.search.exact(site.history.points).search(site.history.reduce(vectors)[:, None], 1).products
     return np.asarray(nearest.max(1, initial=0) >= SAME_TEXT_COSINE)
