@@ -9,17 +9,20 @@ from tagstream_training.trmfg.hyperparameters import PAPER, Network
 
 ENGLISH_ENCODER = "ibm-granite/granite-embedding-30m-english"
 MULTILINGUAL_ENCODER = "ibm-granite/granite-embedding-107m-multilingual"
+SECOND_ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 PAPER_ENCODER = "FacebookAI/roberta-base"
 MULTILINGUAL_ROBERTA = "FacebookAI/xlm-roberta-base"
 # A hub's main branch can change at any time.
 PINNED_REVISIONS = {
     ENGLISH_ENCODER: "9b5b096411652ec1189c68fcfb90d0a82c5b45af",
     MULTILINGUAL_ENCODER: "d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
+    SECOND_ENGLISH_ENCODER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     PAPER_ENCODER: "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
     MULTILINGUAL_ROBERTA: "e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
 }
 # See `EncoderInfo`.
 TAG_PROMPTS = {ENGLISH_ENCODER: "question about "}
+SECOND_VIEWS = {ENGLISH_ENCODER: SECOND_ENGLISH_ENCODER}
 TABLE_WEIGHTS = (0.1, 0.35)
 PASTED_CHARS = 100
 
@@ -32,6 +35,8 @@ class Preset:
     least_tokens: int = 28
     max_tokens: int = 28
     table_tokens: int = 384
+    # Whether a second transformer reads the same tokens, for an encoder in `SECOND_VIEWS`.
+    second_view: bool = False
     # None is every kind.
     evidence: tuple[str, ...] | None = None
     network: Network = field(default_factory=Network)
@@ -44,7 +49,7 @@ class Preset:
 PRESETS = {
     "default": Preset(),
     "fast": Preset(least_tokens=0, max_tokens=0),
-    "best": Preset(least_tokens=128, max_tokens=128),
+    "best": Preset(least_tokens=64, max_tokens=64, second_view=True),
     "trmfg": Preset(evidence=("graph",), network=Network(max_questions=None)),
     "paper": Preset(
         encoder=PAPER_ENCODER,

@@ -1,5 +1,6 @@
 """Questions to vectors: the transformer reads a question's lead, and the token table all of it."""
 
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,8 @@ from tagstream.text.vague import is_vague
 
 # Tokenizing a whole body would cost more than encoding its start.
 CHARS_A_TOKEN = 8
+# Where a second view's files lie, and its weight beside the first's 1.
+SECOND_VIEW, SECOND_VIEW_WEIGHT = "second-view/", 0.5
 
 
 class Embedded(NamedTuple):
@@ -29,12 +32,20 @@ class Embedded(NamedTuple):
 
 
 def encoder_files(info: EncoderInfo) -> list[str]:
-    return ["tokenizer.json", *(GRAPH_FILES if info.max_tokens else ()), *(TABLE_FILES if info.table_tokens else ())]
+    own = ["tokenizer.json", *(GRAPH_FILES if info.max_tokens else ()), *(TABLE_FILES if info.table_tokens else ())]
+    second = encoder_files(info.second_view) if info.second_view else []
+    return own + [SECOND_VIEW + name for name in second]
 
 
 def prompt_tokens(tokenizer: Tokenizer, prompt: str) -> list[int]:
     # A last space belongs to the word that follows.
     return list(tokenizer.encode(prompt.rstrip(), add_special_tokens=False).ids)
+
+
+def copy_encoder(source: Path, info: EncoderInfo, target: Path) -> None:
+    for name in encoder_files(info):
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / name, target / name)
 
 
 class Encoder:
@@ -53,8 +64,9 @@ class Encoder:
         # `<s>` and `<mask>` in a question are text.
         self._tokenizer.encode_special_tokens = True
         self.prompt_length = len(prompt_tokens(self._tokenizer, info.prompt))
-        self.transformer = Transformer(folder, info.width, runtime) if info.max_tokens else None
+        self.transformer = Transformer(folder, info.own_width, runtime) if info.max_tokens else None
         self.table = TokenTable(folder, self._tokenizer, info.table_tokens) if info.table_tokens else None
+        self.second_view = Encoder(folder / SECOND_VIEW, info.second_view, runtime) if info.second_view else None
 
     def embed(self, questions: Sequence[Question]) -> list[Embedded]:
         return self.embed_cleaned([clean(question) for question in questions])
@@ -81,8 +93,14 @@ class Encoder:
 
     def encode(self, passages: Sequence[str]) -> Array:
         """A passage with no line break is a title."""
+        own = self._own_view(passages)
+        if not self.second_view:
+            return own
+        return unit(np.concatenate([own, SECOND_VIEW_WEIGHT * self.second_view.encode(passages)], axis=1))
+
+    def _own_view(self, passages: Sequence[str]) -> Array:
         parts = [passage.partition("\n")[::2] for passage in passages]
-        vectors = np.zeros((len(parts), self.width), np.float32)
+        vectors = np.zeros((len(parts), self.info.own_width), np.float32)
         if self.transformer:
             vectors += unit(self.transformer.sums([self.lead(title, body) for title, body in parts]))
         if self.table:

@@ -31,6 +31,12 @@ class EncoderInfo(BaseModel):
     tag_prompt: str = ""
     # Hashes of the site's lines that are not read.
     boilerplate: tuple[str, ...] = ()
+    # Another encoder of the same passage. Its vector follows this one's, and `width` counts both.
+    second_view: "EncoderInfo | None" = None
+
+    @property
+    def own_width(self) -> int:
+        return self.width - (self.second_view.width if self.second_view else 0)
 
     @property
     def passage_fingerprint(self) -> str:

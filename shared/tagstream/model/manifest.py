@@ -12,7 +12,7 @@ from tagstream.errors import ModelError
 from tagstream.events import describe
 from tagstream.model.layout import MANIFEST
 
-FORMAT = 2
+FORMAT = 3
 OLDEST_FORMAT = 1
 
 # No part may begin with a dot, so a path cannot leave the folder.

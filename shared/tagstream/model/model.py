@@ -1,7 +1,6 @@
 """A trained model, which loads, checks and saves itself."""
 
 import hashlib
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +13,7 @@ from tagstream.compute.arrays import Array
 from tagstream.compute.runtime import Runtime
 from tagstream.compute.search import Index, Search
 from tagstream.compute.weights import Weights, write_weights
-from tagstream.encoding.encoder import Encoder, encoder_files
+from tagstream.encoding.encoder import Encoder, copy_encoder, encoder_files
 from tagstream.events import CatalogueEntry
 from tagstream.model import layout
 from tagstream.model.folder import CheckedFolder, checksums, written_then_renamed
@@ -73,9 +72,7 @@ class Model:
     def save(self, path: Path) -> Manifest:
         """The folder appears whole or not at all. Returns the manifest, with its version and checksums filled in."""
         with written_then_renamed(path) as draft:
-            (draft / layout.ENCODER).mkdir()
-            for name in encoder_files(self.encoder.info):
-                shutil.copyfile(self.encoder.folder / name, draft / layout.ENCODER / name)
+            copy_encoder(self.encoder.folder, self.encoder.info, draft / layout.ENCODER)
             (draft / layout.CATALOGUE).write_bytes(_ENTRIES.dump_json(self.catalogue, exclude_defaults=True))
             (draft / layout.TAGS).write_bytes(_TAGS.dump_json(self.tags))
             write_weights(draft / layout.TAG_VECTORS, {"vectors": self.tag_vectors.astype(np.float16)})

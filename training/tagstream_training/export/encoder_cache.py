@@ -2,10 +2,10 @@
 
 import hashlib
 import logging
-import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -13,7 +13,14 @@ from tokenizers import Tokenizer
 
 from tagstream import disk
 from tagstream.compute.runtime import Runtime
-from tagstream.encoding.encoder import Encoder, encoder_files, prompt_tokens
+from tagstream.encoding.encoder import (
+    SECOND_VIEW,
+    SECOND_VIEW_WEIGHT,
+    Encoder,
+    copy_encoder,
+    encoder_files,
+    prompt_tokens,
+)
 from tagstream.encoding.info import EncoderInfo, PoolingMode
 from tagstream.encoding.token_table import TABLE_FILES
 from tagstream.encoding.transformer import GRAPH_FILES, Transformer
@@ -27,7 +34,7 @@ from tagstream.text.boilerplate import find_boilerplate
 from tagstream.text.cleaning import CLEANING_VERSION
 from tagstream_training.export.source import Source
 from tagstream_training.export.token_table import export_table
-from tagstream_training.settings import PASTED_CHARS, PRESETS, TABLE_WEIGHTS, TAG_PROMPTS, Preset
+from tagstream_training.settings import PASTED_CHARS, PRESETS, SECOND_VIEWS, TABLE_WEIGHTS, TAG_PROMPTS, Preset
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +63,8 @@ def open_encoder(
     if (Path(source) / MANIFEST).is_file():
         return _from_model(Path(source), preset, cache, runtime)
     exported, info = _from_checkpoint(Source.parse(source), preset, cache, runtime)
+    if preset.second_view and info.name in SECOND_VIEWS:
+        exported, info = _with_second_view(exported, info, preset, cache, runtime)
     if boilerplate := find_boilerplate(history):
         log.info("the encoder will skip %d lines that recur in the site's questions", len(boilerplate))
     return Encoder(exported, info.with_boilerplate(boilerplate), runtime)
@@ -88,6 +97,21 @@ def _from_checkpoint(source: Source, preset: Preset, cache: Path, runtime: Runti
     return exported, info
 
 
+def _with_second_view(
+    first: Path, info: EncoderInfo, preset: Preset, cache: Path, runtime: Runtime
+) -> tuple[Path, EncoderInfo]:
+    source = Source.parse(SECOND_VIEWS[info.name])
+    second, second_info = _from_checkpoint(source, replace(preset, table_tokens=0), cache, runtime)
+    fingerprint = _digest(info.fingerprint, second_info.fingerprint, SECOND_VIEW_WEIGHT)
+    joined = {"second_view": second_info, "width": info.width + second_info.width, "fingerprint": fingerprint}
+    both = cache / "encoders" / fingerprint
+    for folder, own, target in ((first, info, both), (second, second_info, both / SECOND_VIEW)):
+        if not all((target / name).exists() for name in encoder_files(own)):
+            with _added_to(target) as draft:
+                copy_encoder(folder, own, draft)
+    return both, info.model_copy(update=joined)
+
+
 def _cache_key(source: Source) -> str:
     """A folder can change under its name; a hub name stays as it was first downloaded."""
     # Two parts, so as not to find an export of release 0.1.0, which took the mean whatever the checkpoint said.
@@ -104,11 +128,13 @@ def _from_model(folder: Path, preset: Preset, cache: Path, runtime: Runtime) -> 
     if preset.max_tokens and not own.max_tokens:
         raise ModelError(f"{folder} holds no transformer: give --preset fast, or its checkpoint ({own.name})")
     room = _free_positions(lent) if preset.max_tokens > own.max_tokens else own.max_tokens
-    bounds = {
+    bounds: dict[str, object] = {
         "least_tokens": min(preset.least_tokens, room),
         "max_tokens": min(preset.max_tokens, room),
         "table_tokens": preset.table_tokens,
     }
+    if own.second_view:
+        bounds |= {"second_view": None, "width": own.own_width}
     if own.model_copy(update=bounds) == own:
         return lent
     fingerprint = _digest(own.passage_fingerprint, CLEANING_VERSION, bounds)
@@ -120,8 +146,7 @@ def _from_model(folder: Path, preset: Preset, cache: Path, runtime: Runtime) -> 
     # The table needs a place, and a model folder never changes.
     copy = cache / "encoders" / _digest(checksums(lent.folder), own.prompt)
     with _added_to(copy) as draft:
-        for name in encoder_files(own):
-            shutil.copyfile(lent.folder / name, draft / name)
+        copy_encoder(lent.folder, own, draft)
     _add_table(copy, info, runtime)
     return Encoder(copy, info, runtime)
 
