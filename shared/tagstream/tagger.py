@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tagstream import limits
-from tagstream.compute.arrays import Array, columns_of, groups
+from tagstream.compute.arrays import Array, groups
+from tagstream.compute.kernels import compile_kernels
 from tagstream.compute.runtime import Runtime, single_threaded_blas
+from tagstream.compute.sparse import columns_of
 from tagstream.encoding.encoder import Embedded
 from tagstream.errors import InputError, ModelError
 from tagstream.events import CatalogueEntry, Question, SuggestedTag, Suggestion
@@ -57,6 +59,7 @@ class Tagger:
         entries are dropped altogether.
         """
         model = folder if isinstance(folder, Model) else Model.load(Path(folder), Runtime.choose(device, threads))
+        compile_kernels()
         single_threaded_blas()
         self.model = model
         self.version = model.manifest.version

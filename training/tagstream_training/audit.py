@@ -9,7 +9,8 @@ from typing import Literal
 
 import numpy as np
 
-from tagstream.compute.arrays import Array, indicator, row_of_cells
+from tagstream.compute.arrays import Array
+from tagstream.compute.sparse import indicator, row_of_cells
 from tagstream.encoding.encoder import Encoder
 from tagstream.errors import InputError
 from tagstream.events import CatalogueEntry, Decision, Event, Question

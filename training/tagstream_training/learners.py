@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tagstream.compute.arrays import Array, Sparse
+from tagstream.compute.arrays import Array
+from tagstream.compute.sparse import Sparse
 from tagstream.compute.weights import Weights
 from tagstream.retrieval.training_set import TrainingSet
 from tagstream.tags.vocabulary import Tag

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tagstream.compute.arrays import row_of_cells
 from tagstream.compute.runtime import Runtime
+from tagstream.compute.sparse import row_of_cells
 from tagstream.encoding.encoder import Encoder
 from tagstream.errors import InputError
 from tagstream.events import CatalogueEntry, Decision

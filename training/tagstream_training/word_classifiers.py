@@ -1,13 +1,10 @@
 """Fits a linear support vector machine for each tag, on the words of the training questions."""
 
-import warnings
-
 import numpy as np
-from scipy import sparse
-from sklearn import config_context
-from sklearn.svm import LinearSVC
 
-from tagstream.compute.arrays import Array, Sparse, columns_of, matrix, only, strongest, top
+from tagstream.compute.arrays import Array, top
+from tagstream.compute.kernels import Floats, Indices, Integers, Kernel
+from tagstream.compute.sparse import Sparse, columns_of, matrix, product, strongest, values_like, with_values
 from tagstream.progress import progress
 from tagstream.retrieval.training_set import TrainingSet
 
@@ -18,10 +15,12 @@ TAGS_A_TERM = 256
 NEGATIVES, NEGATIVES_AN_EXAMPLE = 300, 4
 NEGATIVE_POOL = 30_000
 TYPICAL_TERMS = 200
+# The weight of the loss beside that of the weights' length, and when to stop.
+COST, TOLERANCE, MOST_PASSES = 1.0, 0.1, 30
 
 
 def fit_word_classifiers(training_set: TrainingSet) -> tuple[Sparse, Array]:
-    tfidf = training_set.tfidf(training_set.titles, training_set.bodies)
+    tfidf = training_set.tfidf()
     labels, rejected, unreviewed = (
         m.T.tocsr() for m in (training_set.labels, training_set.rejected, training_set.unreviewed)
     )
@@ -33,8 +32,8 @@ def fit_word_classifiers(training_set: TrainingSet) -> tuple[Sparse, Array]:
     used = np.flatnonzero(training_set.examples)
     with progress("word classifiers", len(used), "tags") as bar:
         for block in np.array_split(used, len(used) // 128 + 1):
-            typical = labels[block] @ tfidf
-            likeness = (only(typical, strongest(typical, typical.data, TYPICAL_TERMS)) @ pool_by_term).toarray()
+            typical = product(labels[block], tfidf)
+            likeness = product(strongest(typical, TYPICAL_TERMS), pool_by_term).toarray()
             for tag, alike in zip(block, likeness, strict=True):
                 right = columns_of(labels, tag)
                 count = NEGATIVES + NEGATIVES_AN_EXAMPLE * len(right)
@@ -42,28 +41,58 @@ def fit_word_classifiers(training_set: TrainingSet) -> tuple[Sparse, Array]:
                 negatives = np.concatenate([pool[top(alike[None], count)[0]], others, columns_of(rejected, tag)])
                 wrong = np.setdiff1d(negatives, np.concatenate([right, columns_of(unreviewed, tag)]))
                 if len(wrong):
-                    kept, weights, bias[tag] = _separate(tfidf[np.concatenate([right, wrong])], len(right))
+                    kept, weights, bias[tag] = _separate(tfidf, right, wrong, generator)
                     terms.append(kept)
                     tags.append(np.full(len(kept), tag))
                     values.append(weights)
                 bar.update()
     shape = (len(training_set.terms), len(bias))
     by_term = matrix(np.concatenate(terms), np.concatenate(tags), shape, np.concatenate(values))
-    by_term = only(by_term, strongest(by_term, np.abs(by_term.data), TAGS_A_TERM))
-    return by_term, bias
+    largest = strongest(with_values(by_term, np.abs(by_term.data)), TAGS_A_TERM)
+    return with_values(largest, values_like(by_term, largest)), bias
 
 
-def _separate(questions: Sparse, right: int) -> tuple[Array, Array, float]:
-    """Terms, their weights and a bias that tell the first `right` questions from the rest."""
-    wanted = np.arange(questions.shape[0]) < right
-    # Only these questions' own terms get a weight, so that the cost does not grow with the site's vocabulary.
-    # Each takes as its column one of the places where it occurs, which needs no sorting.
-    terms, place = questions.indices, np.empty(questions.shape[1], np.int32)
-    place[terms] = np.arange(len(terms))
-    # In float64, or scikit-learn would sort it to convert it.
-    cells = questions.data.astype(np.float64), place[terms], questions.indptr
-    own = sparse.csr_array(cells, (len(wanted), len(terms) + 1))
-    with warnings.catch_warnings(action="ignore"), config_context(assume_finite=True, skip_parameter_validation=True):
-        svm = LinearSVC(C=1.0, dual=True, tol=0.1, max_iter=30, random_state=0).fit(own, wanted)
-    kept = np.flatnonzero(np.abs(svm.coef_[0]) > SMALLEST_WEIGHT)
-    return terms[kept], svm.coef_[0][kept], float(svm.intercept_[0])
+def _separate(tfidf: Sparse, right: Array, wrong: Array, generator: np.random.Generator) -> tuple[Array, Array, float]:
+    """Terms, their weights and a bias that tell the right questions from the wrong ones."""
+    signs = np.repeat(np.array([1, -1], np.float32), [len(right), len(wrong)])
+    order = generator.permutation(len(signs))
+    rows = np.concatenate([right, wrong]).astype(np.int64)[order]
+    weights, bias = _descend(tfidf.data, tfidf.indices, tfidf.indptr, tfidf.shape[1], rows, signs[order])
+    kept = np.flatnonzero(np.abs(weights) > SMALLEST_WEIGHT)
+    return kept, weights[kept], bias
+
+
+@Kernel
+def _descend(
+    values: Floats, terms: Indices, ends: Indices, width: int, rows: Integers, signs: Floats
+) -> tuple[Array, float]:
+    """Dual coordinate descent on the squared hinge loss (Hsieh and others, 2008), for rows of length 1.
+
+    A library's would copy and check the rows for each tag, which takes longer than the descent.
+    """
+    weights, bias, duals = np.zeros(width, np.float32), 0.0, np.zeros(len(rows))
+    diagonal = 0.5 / COST
+    order = np.arange(len(rows))
+    np.random.seed(0)
+    for _ in range(MOST_PASSES):
+        lowest, highest = 0.0, 0.0
+        np.random.shuffle(order)
+        for place in order:
+            start, end = ends[rows[place]], ends[rows[place] + 1]
+            margin = bias
+            for cell in range(start, end):
+                margin += weights[terms[cell]] * values[cell]
+            gradient = signs[place] * margin - 1 + diagonal * duals[place]
+            if duals[place] == 0 and gradient >= 0:
+                continue
+            lowest, highest = min(lowest, gradient), max(highest, gradient)
+            # The row's squared length is 2, with the bias.
+            change = max(-duals[place], -gradient / (2 + diagonal))
+            duals[place] += change
+            step = change * signs[place]
+            bias += step
+            for cell in range(start, end):
+                weights[terms[cell]] += step * values[cell]
+        if highest - lowest < TOLERANCE:
+            break
+    return weights, bias

@@ -8,7 +8,7 @@ from fastapi import FastAPI, Query
 from starlette.exceptions import HTTPException
 
 from tagstream import limits
-from tagstream.compute.arrays import row_of_cells
+from tagstream.compute.sparse import row_of_cells
 from tagstream.tagger import Tagger
 from tagstream_services.api.batcher import loaded
 from tagstream_services.api.bodies import Companion, FoundTags, ModelDetails, TagDetails

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import compress
 
-from tagstream.compute.arrays import Sparse, columns_of
+from tagstream.compute.sparse import Sparse, columns_of
 from tagstream.events import Decision
 from tagstream.tagger import Tagger
 from tagstream_training.evaluation.evaluate import hidden, is_trained_on

@@ -115,9 +115,11 @@ class Session:
 
     def resident(self, array: Array) -> Any:
         """An input that stays on the device from one run to the next."""
-        return onnxruntime.OrtValue.ortvalue_from_numpy(array, "cuda" if self._runtime.provider == CUDA else "cpu")
+        return onnxruntime.OrtValue.ortvalue_from_numpy(array, "cuda") if self._runtime.provider == CUDA else array
 
     def run(self, inputs: Mapping[str, Any]) -> list[Array]:
+        if self._runtime.provider != CUDA:
+            return list(self._session.run(self._outputs, inputs))
         binding = self._session.io_binding()
         for name, value in inputs.items():
             bind = binding.bind_ortvalue_input if isinstance(value, onnxruntime.OrtValue) else binding.bind_cpu_input

@@ -65,7 +65,7 @@ class Exact:
             self._session.run_halving(lambda block: fixed | {"queries": block}, queries[rows])
             for rows in row_blocks(len(queries), size)
         ]
-        return Found(*map(np.concatenate, zip(*parts, strict=True)))
+        return Found(*parts[0]) if len(parts) == 1 else Found(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class InvertedFile:

@@ -1,13 +1,15 @@
 """The tags of the author's earlier questions: DeepTagRec's signal, read straight from the graph of users and tags."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from tagstream.compute.arrays import find, matrix, row_of_cells, shares, with_values
+from tagstream.compute.arrays import find
+from tagstream.compute.sparse import matrix, product, row_of_cells, shares, with_values
 from tagstream.compute.weights import Weights
-from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Scores, log_scale, pick
+from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Scores, log_scale, value_of
 from tagstream.retrieval.batch import QuestionBatch
 from tagstream.retrieval.training_set import NO_AUTHOR
 
@@ -33,14 +35,15 @@ class Author(Evidence):
         known, authors = find(self._authors, batch.authors)
         if not len(authors):
             return self.silence()
-        who = matrix(np.flatnonzero(known), authors, (len(batch), len(self._authors)))
+        who = matrix(known.nonzero()[0], authors, (len(batch), len(self._authors)))
+        questions = np.zeros((len(batch), 1), np.float32)
+        questions[known, 0] = self._questions[authors]
         return {
-            "uses": log_scale(who @ self._uses, 1),
-            "last_uses": who @ self._last_uses,
-            "lift": who @ self._lift,
-            "questions": np.log1p(who @ self._questions)[:, None],
+            "uses": log_scale(product(who, self._uses), 1),
+            "last_uses": product(who, self._last_uses),
+            "lift": product(who, self._lift),
+            "questions": np.log1p(questions),
         }
 
     def explain(self, batch: QuestionBatch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
-        uses = pick(found["uses"], np.array([row]), np.array([tag]))
-        return {"author_questions": round(float(np.expm1(uses).sum()))}
+        return {"author_questions": round(math.expm1(value_of(found["uses"], row, tag)))}

@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Protocol, TypeAlias
 
 import numpy as np
 
-from tagstream.compute.arrays import Array, Sparse, row_of_cells, shares, strongest, with_values
+from tagstream.compute.arrays import Array
 from tagstream.compute.search import Index, Search
+from tagstream.compute.sparse import Sparse, row_of_cells, shares, strongest, values_at, with_values
 from tagstream.compute.weights import Weights
 from tagstream.retrieval.batch import QuestionBatch
 from tagstream.retrieval.names import TagNames
@@ -20,8 +21,6 @@ from tagstream.tags.vocabulary import Vocabulary
 
 # A value for each question and tag. A dense array may have one row or one column, which then holds for all.
 Scores: TypeAlias = "Array | Sparse | Computed"
-# Up to so many cells a row, a sparse matrix is quicker to pick from once it is dense.
-DENSE_WIDTH = 4096
 
 
 @dataclass(frozen=True)
@@ -116,15 +115,21 @@ _NOTHING = Computed(lambda rows, _: np.zeros(len(rows), np.float32), lambda *_: 
 def pick(scores: Scores, rows: Array, tags: Array) -> Array:
     if isinstance(scores, Computed):
         return scores.at(rows, tags)
-    if isinstance(scores, np.ndarray):
-        return np.asarray(scores[rows if len(scores) > 1 else 0, tags if scores.shape[1] > 1 else 0])
-    return np.asarray((scores.toarray() if scores.shape[1] <= DENSE_WIDTH or not len(rows) else scores)[rows, tags])
+    if not isinstance(scores, np.ndarray):
+        return values_at(scores, rows, tags)
+    if len(scores) == 1:
+        return scores.take(tags, mode="clip")
+    return scores.take(rows) if scores.shape[1] == 1 else np.asarray(scores[rows, tags])
+
+
+def value_of(scores: Scores, row: int, tag: int) -> float:
+    return float(pick(scores, np.array([row]), np.array([tag], np.int64))[0])
 
 
 def highest(scores: Sparse, among: Array, count: int) -> tuple[Array, Array]:
     """The rows and tags of each question's highest values."""
-    kept = strongest(scores, scores.data * among[scores.indices], count)
-    return row_of_cells(scores)[kept], scores.indices[kept]
+    kept = strongest(scores, count, among)
+    return row_of_cells(kept), kept.indices
 
 
 def row_max(scores: Sparse, floor: float = 0.0) -> Array:

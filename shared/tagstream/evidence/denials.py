@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from tagstream.compute.arrays import indicator
+from tagstream.compute.sparse import indicator
 from tagstream.evidence.base import Evidence, Feature, Scores
 from tagstream.retrieval.batch import QuestionBatch
 

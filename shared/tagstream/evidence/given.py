@@ -6,11 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from tagstream.compute.arrays import row_of_cells, shares, with_values
+from tagstream.compute.sparse import (
+    columns_of,
+    one_a_row,
+    product,
+    row_lengths,
+    row_of_cells,
+    shares,
+    values_at,
+    with_values,
+)
 from tagstream.compute.weights import Weights
 from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Scores, log_scale, row_max, votes
 from tagstream.retrieval.batch import QuestionBatch
-from tagstream.retrieval.products import Computed, best_products
+from tagstream.retrieval.products import Computed, Queries
 
 
 class Given(Evidence):
@@ -47,25 +56,29 @@ class Given(Evidence):
         if not batch.given.nnz:
             return self.silence()
         training_set, vectors = self.context.training_set, self.context.vocabulary.vectors
-        count = np.diff(batch.given.indptr).astype(np.float32)[:, None]
+        lengths, ends = row_lengths(batch.given), batch.given.indptr.astype(np.int64)
+        count = lengths.astype(np.float32)[:, None]
         each = shares(batch.given)
         weights = votes(batch.neighbours, 8)
-        in_common = training_set.labels[weights.indices].multiply(each[row_of_cells(weights)]).sum(axis=1)
-        agreeing = with_values(weights, weights.data * in_common)
-        givens = [vectors[tags] for tags in batch.given_tags()]
+        their_tags = product(one_a_row(weights.indices, len(training_set)), training_set.labels)
+        neighbour = row_of_cells(their_tags)
+        given_share = values_at(each, row_of_cells(weights)[neighbour], their_tags.indices)
+        in_common = np.bincount(neighbour, given_share, len(weights.data))
+        agreeing = shares(with_values(weights, weights.data * in_common), 0.03)
+        givens = Queries(vectors[batch.given.indices], ends[:-1], ends[1:])
         return {
-            "together": log_scale(each @ self._together, 0.01),
-            "lift": each @ self._lift,
+            "together": log_scale(product(each, self._together), 0.01),
+            "lift": product(each, self._lift),
             "expected": np.log1p(each @ self._examples).astype(np.float32)[:, None],
-            "neighbours": log_scale(shares(agreeing, 0.03) @ training_set.labels, 0.03),
-            "neighbours_agree": row_max(shares(agreeing, 0.03)),
-            "cosine": Computed(partial(best_products, givens, vectors)),
+            "neighbours": log_scale(product(agreeing, training_set.labels), 0.03),
+            "neighbours_agree": row_max(agreeing),
+            "cosine": Computed(partial(givens.best_products, vectors)),
             "any": np.minimum(count, 1),
             "count": np.minimum(count, 5),
             "company": (each @ self._company)[:, None],
         }
 
     def explain(self, batch: QuestionBatch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
-        given = sorted((-self._together[other, tag], other) for other in batch.given[[row]].indices)
+        given = sorted((-self._together[other, tag], other) for other in columns_of(batch.given, row))
         names = self.context.vocabulary.names
         return {"given_tags": [names[other] for rate, other in given[:3] if -rate > 1.5 * self._share[tag]]}

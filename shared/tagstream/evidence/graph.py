@@ -11,7 +11,7 @@ from tagstream.compute.runtime import Session
 from tagstream.compute.weights import Weights
 from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Learners, Scores
 from tagstream.retrieval.batch import QuestionBatch
-from tagstream.retrieval.products import Products
+from tagstream.retrieval.products import Computed, Products
 from tagstream.retrieval.training_set import TrainingSet
 
 # Facets and tag embeddings are multiples of 1/128, which makes their dot products exact in any batch.
@@ -58,7 +58,9 @@ class Graph(Evidence):
         return {"senders": senders, "heard": np.array([[bool(senders)] for senders in tags], np.float32)}
 
     def facets(self, batch: QuestionBatch) -> Array:
-        given = [tags.tolist() for tags in batch.given_tags()]
+        given = batch.given_tags()
+        if not any(given):
+            return self._questions.run({"vectors": batch.vectors} | self._sources(given))[0]
         parts = groups(map(len, given))
         found = [
             self._questions.run({"vectors": batch.vectors[rows]} | self._sources([given[row] for row in rows]))[0]
@@ -73,8 +75,14 @@ class Graph(Evidence):
         leading = score.found(unseen=not self.context.suggestible[0].any())
         best = leading.products.max(1, initial=-1e4)
         total = np.log(np.maximum(np.exp(leading.products - best[:, None]).sum(1), 1))
-        values = {"log_share": score.scaled(best + total), "behind_best": score.scaled(best, -1)}
-        return values | {"score": score.scaled(), "facets": facets, "leading": leading.keys}
+        whole = best + total
+        return {
+            "log_share": Computed(lambda rows, tags: score.at(rows, tags) - whole[rows], score.highest),
+            "behind_best": score.behind(best),
+            "score": score.computed(),
+            "facets": facets,
+            "leading": leading.keys,
+        }
 
     def explain(self, batch: QuestionBatch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
         facets, leading = found["facets"][row], found["leading"][row]

@@ -54,8 +54,8 @@ class Meaning(Evidence):
         best = np.maximum(*(cosine.found(unseen).products.max(1, initial=-1) for unseen in (False, True)))
         return {
             **self._often,
-            "cosine": cosine.scaled(),
+            "cosine": cosine.computed(),
             "among_tags": cosine.standardised(),
             "among_questions": Computed(lambda rows, t: (cosine.at(rows, t) - self._mean[t]) / self._spread[t]),
-            "behind_best": cosine.scaled(best, -1),
+            "behind_best": cosine.behind(best),
         }

@@ -8,18 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from tagstream.compute.arrays import (
-    Array,
-    Sparse,
-    present,
-    row_blocks,
-    unit,
-)
+from tagstream.compute.arrays import Array, row_blocks, unit
+from tagstream.compute.sparse import Sparse, present, product, row_lengths, values_like, with_values
 from tagstream.compute.weights import Weights
-from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Scores, log_scale, votes
+from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Scores, log_scale, value_of, votes
 from tagstream.retrieval.batch import QuestionBatch
 from tagstream.retrieval.products import Products
-from tagstream.retrieval.training_set import count_terms
+from tagstream.retrieval.training_set import weigh_counts
 from tagstream.text.words import Words
 
 BLOCK = 50_000
@@ -82,29 +77,33 @@ class Mentions(Evidence):
 
     def weigh(self, batch: QuestionBatch) -> Mapping[str, Scores]:
         names = self.context.names
-        title, body = count_terms(names.terms, batch.words)
-        text = title + body
-        title_phrase, text_phrase = names.whole(title, names.phrases), names.whole(text, names.phrases)
+        title = weigh_counts(names.terms, batch.words, in_title=1, in_body=0)
+        # A mention in the title counts twice.
+        times = weigh_counts(names.terms, batch.words, in_title=2, in_body=1)
+        in_title, in_text = present(title), present(times)
+        title_phrase, text_phrase = names.whole(in_title, names.phrases), names.whole(in_text, names.phrases)
+        phrase_times = values_like(names.by_tag(product(log_scale(times, 1), names.phrases)), text_phrase)
+        either_phrase = with_values(text_phrase, 1 + values_like(title_phrase, text_phrase))
         like_mentioners = Products(batch.points[:, None], self._centres)
         words = batch.words
         return {
             **self._of_tags,
-            "title_words": names.by_tag(present(title) @ names.words),
+            "title_words": names.by_tag(product(in_title, names.words)),
             "title_phrase": title_phrase,
-            "text_words": names.by_tag(present(text) @ names.words),
+            "text_words": names.by_tag(product(in_text, names.words)),
             "text_phrase": text_phrase,
-            "times": names.by_tag(log_scale(text + title, 1) @ names.phrases).multiply(text_phrase).tocsr(),
-            "inside_longer_name": log_scale((title_phrase + text_phrase) @ names.contained, 1),
-            "names_in_title": np.log1p(np.diff(title_phrase.indptr))[:, None],
+            "times": with_values(text_phrase, phrase_times),
+            "inside_longer_name": log_scale(product(either_phrase, names.contained), 1),
+            "names_in_title": np.log1p(row_lengths(title_phrase))[:, None],
             "title_length": np.log1p(np.bincount(words.rows, words.in_title, len(batch)))[:, None],
             "text_length": np.log1p(np.bincount(words.rows, minlength=len(batch)))[:, None],
             "like_mentioners": like_mentioners.standardised(),
-            "like_mentioners_cosine": like_mentioners.scaled(),
-            "neighbours_mention": log_scale(votes(batch.neighbours, 8) @ names.stand_ins, 0.02),
+            "like_mentioners_cosine": like_mentioners.computed(),
+            "neighbours_mention": log_scale(product(votes(batch.neighbours, 8), names.stand_ins), 0.02),
         }
 
     def explain(self, batch: QuestionBatch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
-        if found["text_words"][row, tag] < 0.5:
+        if value_of(found["text_words"], row, tag) < 0.5:
             return {}
         names = Words.of([(name, "") for name in self.context.vocabulary.aliases[tag]], self.context.language)
         return {"words": batch.spell(row, names.hashes)}

@@ -5,19 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from tagstream.compute.arrays import (
+from tagstream.compute.arrays import top
+from tagstream.compute.sparse import (
     Sparse,
     columns_of,
     matrix,
-    only,
-    rank_in_row,
-    row_of_cells,
+    product,
     strongest,
-    top,
+    values_like,
     with_values,
 )
 from tagstream.compute.weights import Weights
-from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Scores, log_scale, pick, row_max, votes
+from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Scores, log_scale, row_max, votes
 from tagstream.retrieval.batch import QuestionBatch
 
 KIN = 6
@@ -61,7 +60,7 @@ class Neighbours(Evidence):
         return {
             "near": log_scale(near, 0.02),
             "wide": log_scale(wide, 0.02),
-            "kin": log_scale(only(wide, strongest(wide, wide.data, KIN_SOURCES)) @ self._kin, 0.01),
+            "kin": log_scale(product(strongest(wide, KIN_SOURCES), self._kin), 0.01),
             "kin_cosine": self._kin_cosine,
             "nearest": row_max(batch.neighbours),
         }
@@ -69,14 +68,13 @@ class Neighbours(Evidence):
     def _shares(self, weights: Sparse) -> Sparse:
         """Each tag's share of the neighbours' votes. A neighbour on which it is unreviewed abstains."""
         training_set = self.context.training_set
-        voted = weights @ training_set.labels
+        voted = product(weights, training_set.labels)
         if not training_set.unreviewed.nnz:
             return voted
-        abstained = pick(weights @ training_set.unreviewed, row_of_cells(voted), voted.indices)
+        abstained = values_like(product(weights, training_set.unreviewed), voted)
         return with_values(voted, voted.data / np.maximum(1 - abstained, voted.data))
 
     def explain(self, batch: QuestionBatch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
-        training_set, neighbours = self.context.training_set, batch.neighbours[[row]]
-        nearest = neighbours.indices[rank_in_row(row_of_cells(neighbours), neighbours.data).argsort()]
-        carrying = [q for q in nearest if tag in columns_of(training_set.labels, q)]
+        training_set = self.context.training_set
+        carrying = [q for q in columns_of(batch.neighbours, row) if tag in columns_of(training_set.labels, q)]
         return {"similar_questions": [training_set.ids[question].decode() for question in carrying[:3]]}

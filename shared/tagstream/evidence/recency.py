@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tagstream.compute.arrays import row_of_cells
+from tagstream.compute.sparse import row_of_cells
 from tagstream.compute.weights import Weights
 from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Scores
 from tagstream.retrieval.batch import QuestionBatch

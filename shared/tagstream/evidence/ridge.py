@@ -1,14 +1,16 @@
 """Two linear views of each tag's examples: ridge regression on their vectors, and their centroid."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
-from tagstream.compute.arrays import Array, row_blocks, row_of_cells, unit, with_values
+from tagstream.compute.arrays import Array, row_blocks, unit
+from tagstream.compute.sparse import row_of_cells, with_values
 from tagstream.compute.weights import Weights
 from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Learners, Scores
 from tagstream.retrieval.batch import QuestionBatch
-from tagstream.retrieval.products import Computed, Products, best_products
+from tagstream.retrieval.products import Computed, Products, Queries
 from tagstream.retrieval.training_set import TrainingSet
 
 PENALTY = 0.7
@@ -56,7 +58,7 @@ class Ridge(Evidence):
         added = (0, len(context.vocabulary) - len(weights["lengths"]))
         self._lengths, self._spreads = (np.pad(weights[name], added) for name in ("lengths", "spreads"))
         directions, self._centroids = (
-            np.pad(weights[name], (added, (0, 0))).astype(np.float32) for name in ("directions", "centroids")
+            np.pad(weights[name], (added, (0, 0))).astype(np.float32, "C") for name in ("directions", "centroids")
         )
         self._directions = context.tag_keys(directions)
 
@@ -66,5 +68,5 @@ class Ridge(Evidence):
         return {
             "estimate": Computed(lambda rows, tags: along.at(rows, tags) * self._lengths[tags]),
             "deviations": Computed(lambda rows, t: along.at(rows, t) / (self._spreads[t] + 1e-3), along.highest),
-            "centroid": Computed(lambda rows, tags: best_products(points, self._centroids, rows, tags)),
+            "centroid": Computed(partial(Queries.evenly(points).best_products, self._centroids)),
         }

@@ -1,14 +1,15 @@
 """A linear classifier for each tag, on the words of the whole question."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tagstream.compute.arrays import Array, Sparse, find, widen
+from tagstream.compute.arrays import Array, find
+from tagstream.compute.kernels import Floats, Indices, Integers, Kernel
+from tagstream.compute.sparse import product, values_at, widen
 from tagstream.compute.weights import Weights
-from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Learners, Scores, highest
+from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Learners, Scores, value_of
 from tagstream.retrieval.batch import QuestionBatch
 from tagstream.retrieval.products import Computed
 from tagstream.retrieval.training_set import TrainingSet, pack, unpack
@@ -33,30 +34,25 @@ class WordClassifier(Evidence):
         super().__init__(context, weights)
         self._weights = widen(unpack("weights", weights), len(context.vocabulary))
         self._bias = np.pad(weights["bias"], (0, len(context.vocabulary) - len(weights["bias"])), constant_values=-1)
+        self._by_bias = np.argsort(-self._bias, kind="stable")
 
     def weigh(self, batch: QuestionBatch) -> Mapping[str, Scores]:
-        weight = batch.tfidf @ self._weights
-        margin = weight.toarray()
-        margin += self._bias
+        weight = product(batch.tfidf, self._weights)
         return {
-            "margin": margin,
-            "weight": Computed(
-                lambda rows, tags: margin[rows, tags] - self._bias[tags], partial(self._highest, weight)
-            ),
-            "best": margin.max(1, keepdims=True, initial=-1),
+            "margin": Computed(lambda rows, tags: values_at(weight, rows, tags) + self._bias[tags]),
+            "weight": weight,
+            "best": _best_margins(weight.data, weight.indices, weight.indptr, self._bias, self._by_bias)[:, None],
         }
 
-    def _highest(self, weight: Sparse, count: int, unseen: bool) -> tuple[Array, Array]:
-        return highest(weight, self.context.suggestible[unseen], count)
-
     def explain(self, batch: QuestionBatch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
-        if found["margin"][row, tag] < TELLING_MARGIN:
+        if value_of(found["margin"], row, tag) < TELLING_MARGIN:
             return {}
-        own = batch.tfidf[[row]]
-        parts = own.data * self._weights[own.indices][:, [tag]].toarray()[:, 0]
+        own = slice(*batch.tfidf.indptr[row : row + 2])
+        columns = batch.tfidf.indices[own]
+        parts = batch.tfidf.data[own] * values_at(self._weights, columns, np.full(len(columns), tag))
         order = np.argsort(-parts, kind="stable")[:8]
         strongest = order[parts[order] > max(0.04, parts.max(initial=0) / 4)]
-        terms = batch.spell(row, self.context.training_set.terms[own.indices[strongest]])
+        terms = batch.spell(row, self.context.training_set.terms[columns[strongest]])
         telling = ([word for word in term.split() if not self._is_common(word)] for term in terms)
         return {"words": [" ".join(words) for words in telling if words]}
 
@@ -65,3 +61,19 @@ class WordClassifier(Evidence):
         training_set = self.context.training_set
         _, term = find(training_set.terms, Words.of([(word, "")], self.context.language).hashes)
         return bool((training_set.idf[term] < COMMON_IDF).any())
+
+
+@Kernel
+def _best_margins(weights: Floats, tags: Indices, ends: Indices, bias: Floats, by_bias: Integers) -> Array:
+    """Each question's highest, and at least -1. A tag for which no word has a weight has only its bias."""
+    best = np.full(len(ends) - 1, -1, np.float32)
+    last_row = np.full(len(bias), -1, np.int32)
+    for row in range(len(best)):
+        for cell in range(ends[row], ends[row + 1]):
+            best[row] = max(best[row], weights[cell] + bias[tags[cell]])
+            last_row[tags[cell]] = row
+        for tag in by_bias:
+            if last_row[tag] != row:
+                best[row] = max(best[row], bias[tag])
+                break
+    return best

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from tagstream.compute.arrays import Array, Sparse, matrix
+from tagstream.compute.arrays import Array
 from tagstream.compute.search import Index
+from tagstream.compute.sparse import Sparse, from_rows, no_cells
 from tagstream.events import Question
-from tagstream.retrieval.training_set import TrainingSet, author_hashes, count_terms
+from tagstream.retrieval.training_set import TITLE_WEIGHT, TrainingSet, author_hashes, weigh_counts, weigh_terms
 from tagstream.text.phrases import Clause, clauses_of, phrases_with
 from tagstream.text.words import Words, spellings
 
@@ -28,7 +30,7 @@ class QuestionBatch:
         self._spellings: dict[int, dict[int, str]] = {}
         self._clauses: dict[int, list[Clause]] = {}
         # The given tags that the text supports. The scorer sets them.
-        self.given = matrix(np.zeros(0), np.zeros(0), (len(questions), training_set.labels.shape[1]))
+        self.given = no_cells(len(questions), training_set.labels.shape[1])
 
     def __len__(self) -> int:
         return len(self.questions)
@@ -44,7 +46,8 @@ class QuestionBatch:
 
     @cached_property
     def tfidf(self) -> Sparse:
-        return self._training_set.tfidf(*count_terms(self._training_set.terms, self.words))
+        counts = weigh_counts(self._training_set.terms, self.words, in_title=TITLE_WEIGHT, in_body=1)
+        return weigh_terms(counts, self._training_set.idf)
 
     @cached_property
     def authors(self) -> Array:
@@ -56,13 +59,16 @@ class QuestionBatch:
 
     @cached_property
     def neighbours(self) -> Sparse:
-        """Cosines to the nearest questions of the history."""
+        """Cosines to the nearest questions of the history, nearest first."""
         nearest, cosines = self._index.search(self.points[:, None], NEIGHBOURS)
         found = nearest >= 0
-        return matrix(np.nonzero(found)[0], nearest[found], (len(self), len(self._training_set)), cosines[found])
+        ends = np.zeros(len(self) + 1, np.int32)
+        ends[1:] = found.sum(1).cumsum()
+        return from_rows(cosines[found], nearest[found].astype(np.int32), ends, len(self._training_set))
 
-    def given_tags(self) -> list[Array]:
-        return np.split(self.given.indices, self.given.indptr[1:-1])
+    def given_tags(self) -> list[list[int]]:
+        tags = self.given.indices.tolist()
+        return [tags[start:end] for start, end in pairwise(self.given.indptr.tolist())]
 
     def spell(self, row: int, hashes: Array) -> list[str]:
         """Those of these terms that the question has, as it has them."""

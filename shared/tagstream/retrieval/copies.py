@@ -9,7 +9,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from tagstream.compute.arrays import Array, Sparse, matrix, rank_in_row, row_blocks, row_of_cells
+from tagstream.compute.arrays import Array, rank_in_row, row_blocks
+from tagstream.compute.sparse import Sparse, matrix, row_of_cells
 from tagstream.events import Question
 from tagstream.retrieval.training_set import TITLE_WEIGHT, TrainingSet, count_terms, inverse_frequencies, weigh_terms
 from tagstream.text.words import Words

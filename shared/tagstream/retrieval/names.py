@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from tagstream.compute.arrays import Array, Sparse, find, matrix, only, present, row_of_cells, shares, with_values
+from tagstream.compute.arrays import Array, find
+from tagstream.compute.sparse import Sparse, matrix, only, present, product, row_of_cells, shares, with_values
 from tagstream.retrieval.training_set import TrainingSet, count_terms
 from tagstream.tags.vocabulary import Vocabulary
 from tagstream.text.words import Words
@@ -53,9 +54,9 @@ class TagNames:
         shape = (by_name.shape[0], len(self._vocabulary))
         return matrix(rows[starts], tags[starts], shape, np.maximum.reduceat(by_name.data, starts))
 
-    def whole(self, counts: Sparse, names: Sparse) -> Sparse:
-        """The tags that each text has every term of."""
-        covered = present(counts) @ names
+    def whole(self, terms: Sparse, names: Sparse) -> Sparse:
+        """The tags that each text has every term of. `terms` has a 1 for each term of each text."""
+        covered = product(terms, names)
         return present(self.by_tag(only(covered, covered.data >= WHOLE)))
 
     def _blocks(self, counts: Sparse) -> list[slice]:
@@ -67,7 +68,7 @@ class TagNames:
 
     def _named(self, counts: Sparse) -> Sparse:
         """The tags that each of any number of texts has every word of."""
-        blocks = [self.whole(counts[rows], self.words) for rows in self._blocks(counts)]
+        blocks = [self.whole(present(counts[rows]), self.words) for rows in self._blocks(counts)]
         return sparse.csr_array(sparse.vstack(blocks))
 
     def _shorter_names(self, words: Sparse, length: Array) -> Sparse:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tagstream.compute.arrays import Array, Sparse, find, matrix, row_of_cells, unit, widen, with_values
+from tagstream.compute.arrays import Array, find, unit
+from tagstream.compute.sparse import Sparse, matrix, row_of_cells, widen, with_values
 from tagstream.compute.weights import Weights
 from tagstream.text.words import Words, digest
 
@@ -20,11 +21,18 @@ def author_hashes(authors: list[str | None]) -> Array:
     return np.array([digest(author) if author else NO_AUTHOR for author in authors], np.uint64)
 
 
+def weigh_counts(terms: Array, words: Words, in_title: int, in_body: int) -> Sparse:
+    """For each text and each of the sorted `terms`, the sum of these weights over the places where it stands."""
+    weights = np.where(words.in_title, np.int8(in_title), np.int8(in_body))
+    counted = weights.nonzero()[0]
+    known, columns = find(terms, words.hashes[counted])
+    counted = counted[known]
+    return matrix(words.rows[counted], columns, (words.texts, len(terms)), weights[counted])
+
+
 def count_terms(terms: Array, words: Words) -> tuple[Sparse, Sparse]:
     """How often each text has each of the sorted `terms`: in its title, and in its body."""
-    known, columns = find(terms, words.hashes)
-    rows, titled, shape = words.rows[known], words.in_title[known], (words.texts, len(terms))
-    return matrix(rows[titled], columns[titled], shape), matrix(rows[~titled], columns[~titled], shape)
+    return weigh_counts(terms, words, in_title=1, in_body=0), weigh_counts(terms, words, in_title=0, in_body=1)
 
 
 def inverse_frequencies(frequency: Array, texts: int) -> Array:
@@ -68,8 +76,8 @@ class TrainingSet:
     def reduce(self, vectors: Array) -> Array:
         return unit(vectors @ self.axes.T - self.centre)
 
-    def tfidf(self, titles: Sparse, bodies: Sparse) -> Sparse:
-        return weigh_terms(sparse.csr_array(TITLE_WEIGHT * titles + bodies), self.idf)
+    def tfidf(self) -> Sparse:
+        return weigh_terms(sparse.csr_array(TITLE_WEIGHT * self.titles + self.bodies), self.idf)
 
     def take(self, rows: Array) -> "TrainingSet":
         per_question = ("ids", "authors", "points", "titles", "bodies", "labels", "rejected", "unreviewed")
@@ -103,7 +111,8 @@ def pack(name: str, cells: Sparse) -> dict[str, Array]:
 
 def unpack(name: str, weights: Weights) -> Sparse:
     data, indices, indptr, shape = (weights[f"{name}-{part}"] for part in PARTS)
+    indices, indptr = (part.astype(np.int32, copy=False) for part in (indices, indptr))
     cells = sparse.csr_array((data.astype(np.float32), indices, indptr), shape=tuple(shape))
-    # SciPy's kernels trust the indices, and these come from a file.
+    # Kernels trust the indices, and these come from a file.
     cells.check_format(full_check=True)
     return cells

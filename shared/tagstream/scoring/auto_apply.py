@@ -1,6 +1,7 @@
 """Which suggested tags are safe to apply with nobody looking. docs/auto-apply.md gives each rule's reason."""
 
 import math
+import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagstream.compute.arrays import Array, Sparse, columns_of, find
+from tagstream.compute.arrays import Array, find
+from tagstream.compute.sparse import Sparse, columns_of
 from tagstream.events import CatalogueEntry, Question
 from tagstream.retrieval.training_set import TrainingSet
 from tagstream.tags.catalogue import tag_key
@@ -51,15 +53,21 @@ class AutoApply:
 
     def choose(self, ranked: RankedTags, thresholds: Array) -> list[bool]:
         """Whether each tag is applied. It depends only on those ahead of it, so a longer list changes nothing."""
-        if math.isinf(ranked.caution):
-            return [False] * len(ranked.tags)
-        scores = [score - (ranked.caution - 1) * (1 - score) for score in ranked.scores]
-        sure = [bool(score >= thresholds[tag]) for tag, score in zip(ranked.tags, scores, strict=True)]
-        if not any(sure):
-            return sure
+        return self.choose_under_each(ranked, [thresholds])[0]
 
+    def choose_under_each(self, ranked: RankedTags, each: Sequence[Array]) -> list[list[bool]]:
+        """As `choose`, for several sets of thresholds."""
+        if math.isinf(ranked.caution):
+            return [[False] * len(ranked.tags) for _ in each]
+        scores = [score - (ranked.caution - 1) * (1 - score) for score in ranked.scores]
+        sure = [list(map(operator.ge, scores, thresholds.take(ranked.tags).tolist())) for thresholds in each]
+        if not any(map(any, sure)):
+            return sure
+        denied = self.denied_names.ruled_out(ranked.question.title, ranked.question.body)
+        return [self._applied(ranked, own, denied) if any(own) else own for own in sure]
+
+    def _applied(self, ranked: RankedTags, sure: list[bool], denied: set[int]) -> list[bool]:
         question, vocabulary = ranked.question, self.vocabulary
-        denied = self.denied_names.ruled_out(question.title, question.body)
         room = self.max_tags - len(set(map(vocabulary.catalogue.resolve, question.tags)))
         carried = vocabulary.columns(question.tags)
         taken_groups = {self._groups.get(tag) for tag in carried}

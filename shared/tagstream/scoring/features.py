@@ -5,7 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tagstream.compute.arrays import Array, Sparse
+from tagstream.compute.arrays import Array, distinct
+from tagstream.compute.sparse import Sparse
 from tagstream.compute.weights import Weights
 from tagstream.errors import ModelError
 from tagstream.events import Question, Reasons
@@ -66,15 +67,18 @@ class FeatureExtractor:
             if isinstance(scores, Computed):
                 assert scores.highest, f"{kind}.{name} cannot propose"
                 rows, tags = scores.highest(max(count, at_least), unseen)
-            else:
+            elif len(scores.data):
                 rows, tags = highest(scores, among, count)
+            else:
+                continue
             cells.append(rows * len(among) + tags)
-        return np.unique(np.concatenate(cells))
+        return distinct(np.concatenate(cells))
 
     def describe(self, values: FeatureValues, rows: Array, tags: Array, features: Sequence[Key]) -> Array:
         table = np.empty((len(features), len(rows)), np.float32)
-        for column, (kind, name) in zip(table, features, strict=True):
-            column[:] = pick(values[kind][name], rows, tags)
+        tags = tags.astype(np.int64, copy=False)
+        for column, (kind, name) in enumerate(features):
+            table[column] = pick(values[kind][name], rows, tags)
         return table.T
 
     def explain(self, batch: QuestionBatch, values: FeatureValues, row: int, tag: int) -> Reasons:
@@ -85,5 +89,5 @@ class FeatureExtractor:
             words += own.pop("words", [])
             fields |= own
         inside_pairs = {word for term in words if " " in term for word in term.split()}
-        distinct = [term for term in dict.fromkeys(words) if term not in inside_pairs]
-        return Reasons(words=distinct[:MAX_REASON_WORDS], phrases=batch.quote(row, distinct), **fields)
+        terms = [term for term in dict.fromkeys(words) if term not in inside_pairs]
+        return Reasons(words=terms[:MAX_REASON_WORDS], phrases=batch.quote(row, terms), **fields)

@@ -1,20 +1,40 @@
 """From a candidate's features to the probability that the question carries that tag."""
 
-from collections.abc import Mapping
-from types import ModuleType
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tagstream.compute.arrays import Array
+from tagstream.compute.arrays import Array, row_blocks
 from tagstream.compute.runtime import Runtime, Session
 from tagstream.compute.weights import Weights
 
 # The trees judge only candidates to which the networks give a higher logit.
 PLAUSIBLE = -3
 TREES_SHARE = 0.45
+BLOCK = 128
 # The last step shifts and scales a logit. These leave it as it is.
 NO_SCALING = np.array([0.0, 1.0])
+
+
+class Library(NamedTuple):
+    """What the networks are made of: NumPy's functions in service, and torch's in training."""
+
+    linear: Callable[[Any, Any, Any], Any]  # of inputs, and each network's weights and bias
+    relu: Callable[[Any], Any]
+    softplus: Callable[[Any], Any]
+
+
+def _linear(inputs: Array, weights: Array, bias: Array) -> Array:
+    outputs = inputs @ weights
+    return np.asarray(np.add(outputs, bias, out=outputs))
+
+
+NUMPY = Library(
+    linear=_linear,
+    relu=lambda values: np.maximum(values, 0, out=values),
+    softplus=lambda values: np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values))),
+)
 
 
 def blend(networks: Array, trees: Array) -> Array:
@@ -22,20 +42,16 @@ def blend(networks: Array, trees: Array) -> Array:
     return np.asarray(networks + TREES_SHARE * np.minimum(networks - PLAUSIBLE, 1) * (trees - networks))
 
 
-def network_logits(weights: Mapping[str, Any], inputs: Any, prior: Any, library: ModuleType) -> Any:
-    """Each network's logit for each candidate. `library` is NumPy in service, and torch in training."""
-
-    def softplus(values: Any) -> Any:
-        return library.logaddexp(library.zeros_like(values), values)
-
-    hidden = (inputs @ weights["first"] + weights["first_bias"]).clip(min=0)
-    hidden = (hidden @ weights["second"] + weights["second_bias"]).clip(min=0)
-    learned = hidden @ weights["last"] + inputs @ weights["direct"] + weights["bias"]
+def network_logits(weights: Mapping[str, Any], inputs: Any, prior: Any, library: Library) -> Any:
+    """Each network's logit for each candidate."""
+    hidden = library.relu(library.linear(inputs, weights["first"], weights["first_bias"]))
+    hidden = library.relu(library.linear(hidden, weights["second"], weights["second_bias"]))
+    learned = library.linear(hidden, weights["last"], library.linear(inputs, weights["direct"], weights["bias"]))
     suits = prior + learned[..., 0]
     # Kept positive, or it could bury a tag for being more obvious than any in training.
-    chosen = softplus(learned[..., 1])
+    chosen = library.softplus(learned[..., 1])
     # The logit of the product of their two probabilities.
-    return -library.logaddexp(-suits + softplus(-chosen), -chosen)
+    return chosen - library.softplus(library.softplus(chosen) - suits)
 
 
 class Ranker:
@@ -53,8 +69,7 @@ class Ranker:
 
     def logits(self, features: Array) -> Array:
         # In blocks that stay in the CPU's cache.
-        blocks = np.array_split(features, len(features) // 256 + 1)
-        logits = np.concatenate([self._networks(block) for block in blocks])
+        logits = np.concatenate([self._networks(features[rows]) for rows in row_blocks(len(features), BLOCK)])
         if self._trees and (plausible := logits > PLAUSIBLE).any():
             (trees,) = self._trees.run({"features": np.ascontiguousarray(features[plausible])})
             logits[plausible] = blend(logits[plausible], trees[:, 0])
@@ -64,5 +79,7 @@ class Ranker:
     def _networks(self, features: Array) -> Array:
         w = self._weights
         # Beyond what training met, such as the first tag with a single example, a network's answer is arbitrary.
-        inputs = np.clip((features - w["mean"]) / w["spread"], w["lowest"], w["highest"])
-        return np.asarray(network_logits(w, inputs, features @ w["prior"], np).mean(0))
+        wide = features.astype(np.float64, "C")
+        inputs = ((wide - w["mean"]) / w["spread"]).clip(w["lowest"], w["highest"])
+        logits = network_logits(w, inputs, wide @ w["prior"], NUMPY)
+        return np.asarray(logits.sum(0) / len(logits))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from tagstream.compute.arrays import Array, Sparse, indicator, matrix, row_of_cells
+from tagstream.compute.arrays import Array, distinct, find
+from tagstream.compute.sparse import Sparse, indicator, matrix, row_of_cells
 from tagstream.compute.weights import Weights
 from tagstream.events import Question
 from tagstream.retrieval.batch import QuestionBatch
@@ -34,7 +35,9 @@ class Scorer:
     def __init__(self, extractor: FeatureExtractor, seen: Weights, unseen: Weights, doubt_threshold: float) -> None:
         self.extractor = extractor
         self._seen, self._unseen = Ranker(seen), Ranker(unseen)
-        self._unseen_columns = [list(extractor.features).index(key) for key in extractor.unseen_features]
+        self._kinds = [unseen for unseen in (False, True) if extractor.context.suggestible[unseen].any()]
+        self._features = list(extractor.features)
+        self._unseen_columns = [self._features.index(key) for key in extractor.unseen_features]
         self._new_tags = NewTagCalibration(extractor.context.training_set)
         self._habits = HabitCalibration(extractor.context.training_set)
         self._doubt_threshold = doubt_threshold
@@ -54,29 +57,30 @@ class Scorer:
             doubtful = matrix(rows[doubt], tags[doubt], given.shape)
             values = extractor.weigh_again(batch, values, matrix(rows[~doubt], tags[~doubt], given.shape))
 
+        cells = usual = self._candidates(values, 0)
+        is_usual = np.ones(len(cells), bool)
         allowed = indicator([vocabulary.columns(q.allowed_tags or []) for q in questions], len(vocabulary))
-        usual = self._candidates(values, 0)
-        asked = row_of_cells(allowed) * len(vocabulary) + allowed.indices
-        cells = np.union1d(np.union1d(usual, self._candidates(values, at_least)) if at_least else usual, asked)
+        if at_least or allowed.nnz:
+            asked = row_of_cells(allowed) * len(vocabulary) + allowed.indices
+            cells = distinct(np.concatenate([usual, asked, self._candidates(values, at_least) if at_least else usual]))
+            is_usual, _ = find(usual, cells)
         rows, tags = np.divmod(cells, len(vocabulary))
         logits = self.logits(values, rows, tags)
-        with_given = given @ extractor.seen > 0
+        with_given = np.bincount(row_of_cells(given), extractor.seen[given.indices], len(batch)) > 0
         logits += self._habits.shifts(logits, with_given[rows])
         # Only the usual candidates count, so that asking for more tags changes no score.
-        logits -= self._new_tags.shifts(rows, logits, extractor.seen[tags], np.isin(cells, usual), with_given)
+        logits -= self._new_tags.shifts(rows, logits, extractor.seen[tags], is_usual, with_given)
         return Scored(rows, tags, expit(logits), support, doubtful, batch, values)
 
     def _candidates(self, values: FeatureValues, at_least: int) -> Array:
-        kinds = [unseen for unseen in (False, True) if self.extractor.context.suggestible[unseen].any()]
-        return np.concatenate(
-            [np.zeros(0, int), *(self.extractor.propose(values, unseen, at_least) for unseen in kinds)]
-        )
+        proposed = [self.extractor.propose(values, unseen, at_least) for unseen in self._kinds]
+        return np.sort(np.concatenate([np.zeros(0, int), *proposed]))
 
     def logits(self, values: FeatureValues, rows: Array, tags: Array) -> Array:
-        table, seen = (
-            self.extractor.describe(values, rows, tags, list(self.extractor.features)),
-            self.extractor.seen[tags],
-        )
+        table = self.extractor.describe(values, rows, tags, self._features)
+        seen = self.extractor.seen[tags]
+        if seen.all():
+            return self._seen.logits(table)
         logits = np.empty(len(rows))
         logits[seen] = self._seen.logits(table[seen])
         logits[~seen] = self._unseen.logits(table[~seen][:, self._unseen_columns])

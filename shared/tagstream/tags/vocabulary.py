@@ -80,7 +80,8 @@ class Vocabulary:
         self.active[[c for key, columns in self._columns.items() for c in columns if not catalogue.is_blocked(key)]] = 1
 
         self.changed = [c for c, tag in enumerate(self.tags) if c >= len(trained) or tag != trained[c]]
-        self.vectors = np.concatenate([vectors, np.zeros((len(added), encoder.width), np.float32)])
+        self.vectors = np.zeros((len(self.tags), encoder.width), np.float32)
+        self.vectors[: len(trained)] = vectors
         # As in training, an inferred parent is no part of a tag's text.
         named = [
             self.tags[c].model_copy(update={"parents": catalogue.parents.get(self.keys[c], [])}) for c in self.changed

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tagstream import Policy, Question
-from tagstream.compute.arrays import indicator
+from tagstream.compute.sparse import indicator
 from tagstream.errors import InputError
 from tagstream.scoring.auto_apply import RankedTags
 from tests.fixtures.sample import UNTAGGED, names

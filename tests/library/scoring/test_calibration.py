@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tagstream.compute.arrays import indicator
+from tagstream.compute.sparse import indicator
 from tagstream.scoring.calibration import HabitCalibration
 
 LOGITS = np.linspace(-6, 6, 50)

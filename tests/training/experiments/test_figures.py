@@ -5,7 +5,7 @@ import pyromark
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from tagstream.compute.arrays import indicator
+from tagstream.compute.sparse import indicator
 from tagstream.errors import TagstreamError
 from tagstream_training.experiments.metrics import by_question
 from tagstream_training.experiments.node2vec import AuthorVectors

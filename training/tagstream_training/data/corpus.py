@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tagstream.compute.arrays import GRID, Array, Sparse, indicator, row_blocks, unit
+from tagstream.compute.arrays import GRID, Array, row_blocks, unit
+from tagstream.compute.sparse import Sparse, indicator
 from tagstream.events import Decision, Question
 from tagstream.retrieval.copies import copy_groups
 from tagstream.retrieval.training_set import TrainingSet, author_hashes, count_terms, inverse_frequencies

@@ -112,7 +112,7 @@ def outcome_of(decision: Question, ranked: RankedTags, rules: AutoApply, thresho
         truth=frozenset(true_tags(vocabulary, decision)),
         names=tuple(names[place] for place in listed),
         scores=np.array(ranked.scores)[listed],
-        applied=tuple(tuple(compress(names, rules.choose(ranked, own))) for own in thresholds),
+        applied=tuple(tuple(compress(names, own)) for own in rules.choose_under_each(ranked, thresholds)),
         unreviewed=tuple(unreviewed),
     )
 

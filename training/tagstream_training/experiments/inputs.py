@@ -11,7 +11,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from tagstream.compute.arrays import Array, Sparse
+from tagstream.compute.arrays import Array
+from tagstream.compute.sparse import Sparse
 from tagstream.encoding.encoder import Encoder
 from tagstream.events import Question
 from tagstream.tags.catalogue import Catalogue

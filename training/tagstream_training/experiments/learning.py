@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tagstream.compute.arrays import Array, Sparse
+from tagstream.compute.arrays import Array
+from tagstream.compute.sparse import Sparse
 from tagstream.events import Question
 from tagstream_training.experiments.inputs import Inputs
 from tagstream_training.experiments.method import Fitted, validation_ndcg

@@ -4,7 +4,8 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from tagstream.compute.arrays import Array, Sparse, matrix
+from tagstream.compute.arrays import Array
+from tagstream.compute.sparse import Sparse, matrix
 from tagstream_training.experiments.word_vectors import skip_gram
 
 WIDTH = 128

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from pydantic import BaseModel
 
-from tagstream.compute.arrays import Sparse, indicator
+from tagstream.compute.sparse import Sparse, indicator
 from tagstream.events import CatalogueEntry, Decision, Question
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tagstream.compute.arrays import Array, Sparse, matrix, row_of_cells
+from tagstream.compute.arrays import Array
+from tagstream.compute.sparse import Sparse, matrix, row_of_cells
 from tagstream.evidence.base import pick
 from tagstream.scoring.features import FeatureExtractor, FeatureValues
 from tagstream_training.data.corpus import Corpus

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from scipy.special import expit
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
 from tagstream.compute.arrays import Array, row_blocks
 from tagstream.compute.weights import Weights
 from tagstream.evidence.base import Feature
-from tagstream.scoring.ranker import NO_SCALING, network_logits
+from tagstream.scoring.ranker import NO_SCALING, Library, network_logits
 from tagstream_training.ranker.folds import Examples
 from tagstream_training.ranker.trees import fit_trees
 
@@ -32,6 +32,12 @@ PRIOR_BIAS = -4.5
 CHOSEN_BIAS = 2.5
 # In deviations. Without it, the ranker of unseen tags would learn to recognise the tags that stand in for them.
 DISGUISE = 1.0
+
+TORCH = Library(
+    linear=lambda inputs, weights, bias: torch.baddbmm(bias, inputs.expand(MEMBERS, -1, -1), weights),
+    relu=torch.relu_,
+    softplus=softplus,
+)
 
 
 def fit_ranker(
@@ -64,7 +70,7 @@ def fit_ranker(
     weight = torch.from_numpy(examples.weight if importance is None else examples.weight * importance)
     right = torch.from_numpy(examples.right).float()
 
-    noise = DISGUISE * torch.tensor([feature.of_tag for feature in features]) if disguised else None
+    noisy = [column for column, feature in enumerate(features) if feature.of_tag and disguised]
     steps = int(np.clip(EPOCHS * len(inputs) / BATCH, LEAST_STEPS, MOST_STEPS))
     decayed = [value.requires_grad_() for name, value in net.items() if "bias" not in name]
     biases = [value.requires_grad_() for name, value in net.items() if "bias" in name]
@@ -77,10 +83,10 @@ def fit_ranker(
     for step, rows in enumerate(draws):
         for group in optimiser.param_groups:
             group["lr"] = LEARNING_RATE * min((step + 1) / 20, 1 - step / steps)
-        shown = inputs[rows]
-        if noise is not None:
-            shown += noise * torch.randn(shown.shape, generator=generator)
-        logits = network_logits(net, shown, offset[rows], torch)
+        shown = inputs.index_select(0, rows)
+        if noisy:
+            shown[:, noisy] += DISGUISE * torch.randn((BATCH, len(noisy)), generator=generator)
+        logits = network_logits(net, shown, offset[rows], TORCH)
         counted = weight[rows] / chance[rows] * ~blind[:, rows]
         loss = binary_cross_entropy_with_logits(logits, right[rows].expand_as(logits), counted)
         optimiser.zero_grad()
@@ -88,8 +94,8 @@ def fit_ranker(
         optimiser.step()
 
     with torch.no_grad():
-        blocks = row_blocks(len(inputs))
-        logits = torch.cat([network_logits(net, inputs[rows], offset[rows], torch) for rows in blocks], 1)
+        blocks = row_blocks(len(inputs), BATCH)
+        logits = torch.cat([network_logits(net, inputs[rows], offset[rows], TORCH) for rows in blocks], 1)
     held_out, parts = (logits * blind).sum(0).numpy(), examples.question % MEMBERS
     graph, blended = fit_trees(examples, held_out, parts) if trees else (None, held_out)
     weights: Weights = fixed | {name: value.detach().numpy() for name, value in net.items()}

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tagstream.compute.arrays import Array, Sparse, find, row_of_cells
+from tagstream.compute.arrays import Array, find
+from tagstream.compute.sparse import Sparse, row_of_cells
 from tagstream.progress import progress
 from tagstream.tags.catalogue import tag_key
 from tagstream.tags.vocabulary import Tag

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tagstream.compute.arrays import Array, Sparse, matrix, row_of_cells
+from tagstream.compute.arrays import Array
+from tagstream.compute.sparse import Sparse, matrix, row_of_cells
 
 # Half the questions come with no tags, as in service; the rest show each of theirs with this chance.
 SHOWN = 0.4

@@ -10,7 +10,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.decomposition import LatentDirichletAllocation
 
-from tagstream.compute.arrays import Array, Sparse, present
+from tagstream.compute.arrays import Array
+from tagstream.compute.sparse import Sparse, present
 from tagstream.events import Question
 from tagstream_training.experiments.inputs import Inputs
 from tagstream_training.experiments.method import Fitted, Method

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tagstream.compute.arrays import Array, indicator, shares
+from tagstream.compute.arrays import Array
+from tagstream.compute.sparse import indicator, shares
 from tagstream.events import Question
 from tagstream_training.experiments.inputs import Inputs
 from tagstream_training.experiments.method import Fitted, Method

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tagstream.compute.arrays import Array, Sparse, row_of_cells
+from tagstream.compute.arrays import Array
+from tagstream.compute.sparse import Sparse, row_of_cells
 from tagstream.events import Question
 from tagstream_training.experiments.inputs import Inputs
 from tagstream_training.experiments.learning import learn, mask, one_epoch

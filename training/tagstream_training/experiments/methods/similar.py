@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tagstream.compute.arrays import Array, Sparse, matrix, top
+from tagstream.compute.arrays import Array, top
+from tagstream.compute.sparse import Sparse, matrix
 
 
 def neighbours_tags(similarities: Array, labels: Sparse, count: int) -> Array:

@@ -6,7 +6,8 @@ from itertools import product
 import numpy as np
 from scipy.special import softmax
 
-from tagstream.compute.arrays import Array, Sparse, present, top
+from tagstream.compute.arrays import Array, top
+from tagstream.compute.sparse import Sparse, present
 from tagstream.events import Question
 from tagstream_training.experiments.inputs import Inputs
 from tagstream_training.experiments.method import Fitted, Method
