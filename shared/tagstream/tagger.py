@@ -16,14 +16,11 @@ from tagstream.compute.sparse import columns_of
 from tagstream.encoding.encoder import Embedded
 from tagstream.errors import InputError, ModelError
 from tagstream.events import CatalogueEntry, Question, SuggestedTag, Suggestion
-from tagstream.evidence.base import EvidenceContext
 from tagstream.model.model import Model
 from tagstream.scoring.auto_apply import AutoApply, RankedTags
-from tagstream.scoring.features import FeatureExtractor
 from tagstream.scoring.policy import Policy
 from tagstream.scoring.scorer import Scored, Scorer
 from tagstream.tags.catalogue import Catalogue, superseded
-from tagstream.tags.vocabulary import Vocabulary
 from tagstream.text.cleaning import has_content
 
 CHUNK = 128
@@ -52,11 +49,12 @@ class Tagger:
         policy: Policy | None = None,
         device: str = "auto",
         threads: int | None = None,
+        earlier: "Tagger | None" = None,
     ) -> None:
         """`folder` may be a model that is already loaded, which stays on its device.
 
         The catalogue's entries replace those that the model was trained with, tag by tag. With `complete`, the trained
-        entries are dropped altogether.
+        entries are dropped altogether. If `earlier` has the same model, only the tags that differ from it are prepared.
         """
         model = folder if isinstance(folder, Model) else Model.load(Path(folder), Runtime.choose(device, threads))
         compile_kernels()
@@ -68,14 +66,14 @@ class Tagger:
 
         newer = [entry if isinstance(entry, CatalogueEntry) else CatalogueEntry.parse(entry) for entry in catalogue]
         entries = newer if complete else superseded(model.catalogue, newer)
-        self.vocabulary = Vocabulary(model.tags, model.tag_vectors, Catalogue(entries), model.encoder)
-
-        training_set = model.training_set.for_tags(len(self.vocabulary))
-        language = model.manifest.language
-        context = EvidenceContext(training_set, self.vocabulary, language, model.search, model.question_index)
-        extractor = FeatureExtractor(context, model.evidence)
-        self.scorer = Scorer(extractor, model.seen_ranker, model.unseen_ranker, model.manifest.doubt_threshold)
-        self.auto_apply = AutoApply(self.vocabulary, training_set, context.denied_names, model.manifest.max_tags)
+        kept = earlier.scorer.extractor if earlier and earlier.model is model else None
+        extractor = model.feature_extractor(Catalogue(entries), kept)
+        context = extractor.context
+        self.vocabulary = context.vocabulary
+        self.scorer: Scorer = Scorer(extractor, model.seen_ranker, model.unseen_ranker, model.manifest.doubt_threshold)
+        self.auto_apply = AutoApply(
+            self.vocabulary, context.training_set, context.denied_names, model.manifest.max_tags
+        )
         self._follow(policy or Policy())
 
     def _follow(self, policy: Policy) -> None:
@@ -106,7 +104,7 @@ class Tagger:
         self, entries: Iterable[CatalogueEntry | Mapping[str, Any]], *, complete: bool = False
     ) -> "Tagger":
         """The same model under another catalogue."""
-        return Tagger(self.model, catalogue=entries, complete=complete, policy=self.policy)
+        return Tagger(self.model, catalogue=entries, complete=complete, policy=self.policy, earlier=self)
 
     def tag(self, question: Asked, *, top_k: int | None = None, explain: bool = False) -> Suggestion:
         """A plain string is taken as the title."""

@@ -15,7 +15,8 @@ from tagstream.compute.search import Search
 from tagstream.compute.weights import Weights
 from tagstream.encoding.encoder import Encoder
 from tagstream.evidence import kinds
-from tagstream.evidence.base import EvidenceContext, Feature
+from tagstream.evidence.base import Feature
+from tagstream.evidence.context import EvidenceContext
 from tagstream.scoring.auto_apply import AutoApply
 from tagstream.scoring.features import FeatureExtractor, features_of
 from tagstream.scoring.thresholds import Thresholds
@@ -51,7 +52,7 @@ class FittedEvidence:
     def feature_extractor(self, corpus: Corpus, encoder: Encoder) -> FeatureExtractor:
         vocabulary = Vocabulary(self.tags, corpus.tag_vectors, corpus.catalogue, encoder)
         search = Search(search_graphs(), encoder.runtime)
-        questions = search.index(corpus.training_set.points)
+        questions = search.index(corpus.training_set.points, np.arange(len(corpus)))
         return FeatureExtractor(
             EvidenceContext(corpus.training_set, vocabulary, corpus.language, search, questions), self.weights
         )

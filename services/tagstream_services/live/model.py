@@ -83,7 +83,7 @@ def live_tagger(source: ModelSource, policy: Policy, cluster: Cluster | None = N
     switching = threading.Lock()
 
     def serve(model: Model, entries: list[CatalogueEntry]) -> None:
-        tagger = Tagger(model, catalogue=entries, complete=True, policy=policy)
+        tagger = Tagger(model, catalogue=entries, complete=True, policy=policy, earlier=live.current)
         tagger.tag_many(WARM_UP)
         with switching:
             _switch(live, tagger.with_policy(policy), tagger.manifest, source.device)

@@ -1,6 +1,7 @@
 """Loops over arrays, compiled by Numba. NumPy and SciPy spend more on setting up a call than one question needs."""
 
 import functools
+import itertools
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
@@ -16,6 +17,7 @@ Integers: TypeAlias = Annotated[NDArray[Any], np.int64, 1]
 Floats: TypeAlias = Annotated[NDArray[Any], np.float32, 1]
 FloatRows: TypeAlias = Annotated[NDArray[Any], np.float32, 2]
 ByteRows: TypeAlias = Annotated[NDArray[Any], np.int8, 2]
+CodeRows: TypeAlias = Annotated[NDArray[Any], np.int8, np.int16, 2]
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -36,13 +38,14 @@ class Kernel(Generic[Parameters, Result]):
         import numba
 
         hints = get_type_hints(self.function, include_extras=True)
-        signature = tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
+        parameters = [_numba_types(hint) for name, hint in hints.items() if name != "return"]
         # Indices come from model folders, so they are checked.
         compiled: Any = numba.njit(nogil=True, boundscheck=True, error_model="numpy")(self.function)
         # Where no folder can be written to, each process compiles for itself.
         with suppress(RuntimeError):
             compiled.enable_caching()
-        compiled.compile(signature)
+        for signature in itertools.product(*parameters):
+            compiled.compile(signature)
         compiled.disable_compile()
         return compiled  # type: ignore[no-any-return]
 
@@ -58,10 +61,10 @@ def compile_kernels() -> None:
         _ = kernel.compiled
 
 
-def _numba_type(hint: Any) -> Any:
+def _numba_types(hint: Any) -> list[Any]:
     import numba
 
     if hint in (int, float):
-        return numba.typeof(hint())
-    _, dtype, dimensions = get_args(hint)
-    return numba.types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C", readonly=True)
+        return [numba.typeof(hint())]
+    _, *dtypes, dimensions = get_args(hint)
+    return [numba.types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C", readonly=True) for dtype in dtypes]

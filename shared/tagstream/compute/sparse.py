@@ -10,9 +10,11 @@ from scipy import sparse
 
 from tagstream.compute.arrays import Array
 from tagstream.compute.kernels import Booleans, Floats, Indices, Integers, Kernel
+from tagstream.compute.weights import Weights
 
 # Its values are float32 and its indices int32. A row's columns are distinct, and may be in any order.
 Sparse: TypeAlias = "sparse.csr_array[Any, tuple[int, int]]"
+PARTS = ("data", "indices", "indptr", "shape")
 
 
 @lru_cache(256)
@@ -188,3 +190,18 @@ def _strongest(
             end = min(end + 1, first + count)
         kept_ends[row + 1] = end
     return kept[:end], kept_columns[:end], kept_ends
+
+
+def pack(name: str, cells: Sparse) -> dict[str, Array]:
+    """A sparse matrix as plain arrays, in compressed sparse row form."""
+    arrays: list[Array] = [cells.data.astype(np.float16), cells.indices, cells.indptr, np.array(cells.shape)]
+    return {f"{name}-{part}": array for part, array in zip(PARTS, arrays, strict=True)}
+
+
+def unpack(name: str, weights: Weights) -> Sparse:
+    data, indices, indptr, shape = (weights[f"{name}-{part}"] for part in PARTS)
+    indices, indptr = (part.astype(np.int32, copy=False) for part in (indices, indptr))
+    cells = sparse.csr_array((data.astype(np.float32), indices, indptr), shape=tuple(shape))
+    # Kernels trust the indices, and these come from a file.
+    cells.check_format(full_check=True)
+    return cells

@@ -9,7 +9,8 @@ import numpy as np
 from tagstream.compute.arrays import find
 from tagstream.compute.sparse import matrix, product, row_of_cells, shares, with_values
 from tagstream.compute.weights import Weights
-from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Scores, log_scale, value_of
+from tagstream.evidence.base import Evidence, Feature, Scores, log_scale, value_of
+from tagstream.evidence.context import EvidenceContext
 from tagstream.retrieval.batch import QuestionBatch
 from tagstream.retrieval.training_set import NO_AUTHOR
 

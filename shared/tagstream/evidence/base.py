@@ -3,21 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar, Protocol, TypeAlias
 
 import numpy as np
 
 from tagstream.compute.arrays import Array
-from tagstream.compute.search import Index, Search
 from tagstream.compute.sparse import Sparse, row_of_cells, shares, strongest, values_at, with_values
 from tagstream.compute.weights import Weights
+from tagstream.evidence.context import EvidenceContext, SomeTags
 from tagstream.retrieval.batch import QuestionBatch
-from tagstream.retrieval.names import TagNames
-from tagstream.retrieval.products import Computed, TagKeys
+from tagstream.retrieval.products import Computed
 from tagstream.retrieval.training_set import TrainingSet
-from tagstream.tags.denied import DeniedNames
-from tagstream.tags.vocabulary import Vocabulary
 
 # A value for each question and tag. A dense array may have one row or one column, which then holds for all.
 Scores: TypeAlias = "Array | Sparse | Computed"
@@ -35,34 +31,6 @@ class Feature:
     prior: float = 0.0
     # True if it needs no example, and is the same for every question. A ranker could tell tags apart by it.
     of_tag: bool = False
-
-
-@dataclass(frozen=True)
-class EvidenceContext:
-    """What evidence may consult: the training questions, and the tags under today's catalogue."""
-
-    training_set: TrainingSet
-    vocabulary: Vocabulary
-    language: str
-    search: Search
-    questions: Index  # of the history's points
-
-    @cached_property
-    def suggestible(self) -> tuple[Array, Array]:
-        """The tags that may be suggested: those with examples, and those with none."""
-        seen = self.training_set.examples > 0
-        return self.vocabulary.active & seen, self.vocabulary.active & ~seen
-
-    @cached_property
-    def denied_names(self) -> DeniedNames:
-        return DeniedNames(self.vocabulary)
-
-    @cached_property
-    def names(self) -> TagNames:
-        return TagNames(self.vocabulary, self.training_set, self.language)
-
-    def tag_keys(self, keys: Array, facets: int = 1) -> TagKeys:
-        return TagKeys(keys, self.suggestible, self.vocabulary.trained, self.search, facets)
 
 
 class Learners(Protocol):
@@ -92,8 +60,21 @@ class Evidence(ABC):
         """Learn the weights that the model folder will keep, from the training questions and their vectors."""
         return {}
 
+    @classmethod
+    def summarise(cls, context: EvidenceContext, weights: Weights) -> Weights:
+        """What `prepare` needs to know of the trained tags as a whole. It must not depend on the catalogue."""
+        return {}
+
+    @classmethod
+    def prepare(cls, context: EvidenceContext, weights: Weights, tags: SomeTags) -> Weights:
+        """Arrays or sparse matrices with a row for each of these tags, which must not depend on the other tags.
+
+        The model folder keeps the rows and the summary, so a new catalogue costs only the tags that it changes.
+        """
+        return {}
+
     def __init__(self, context: EvidenceContext, weights: Weights) -> None:
-        """Prepare for a vocabulary, which may have tags beyond those that `fit` saw."""
+        """For a vocabulary, which may have tags beyond those that `fit` saw. `weights` has what all three returned."""
         self.context = context
 
     @abstractmethod

@@ -17,7 +17,8 @@ from tagstream.compute.sparse import (
     with_values,
 )
 from tagstream.compute.weights import Weights
-from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Scores, log_scale, row_max, votes
+from tagstream.evidence.base import Evidence, Feature, Scores, log_scale, row_max, votes
+from tagstream.evidence.context import EvidenceContext
 from tagstream.retrieval.batch import QuestionBatch
 from tagstream.retrieval.products import Computed, Queries
 

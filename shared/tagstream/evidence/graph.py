@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tagstream.compute.arrays import Array, groups
+from tagstream.compute.arrays import Array, groups, row_blocks
 from tagstream.compute.runtime import Session
 from tagstream.compute.weights import Weights
-from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Learners, Scores
+from tagstream.evidence.base import Evidence, Feature, Learners, Scores
+from tagstream.evidence.context import EvidenceContext
 from tagstream.retrieval.batch import QuestionBatch
 from tagstream.retrieval.products import Computed, Products
 from tagstream.retrieval.training_set import TrainingSet
@@ -18,6 +19,7 @@ from tagstream.retrieval.training_set import TrainingSet
 GRID = 128
 # A facet is named by so many tags.
 FACET_TAGS = 3
+TOWER_BATCH = 128
 
 
 class Graph(Evidence):
@@ -35,7 +37,7 @@ class Graph(Evidence):
         # For each tag, its embedding before each layer and after the last.
         self._layers = weights["tags"]
         self._place_new_tags(weights["tower"])
-        self.tags = context.tag_keys(self._layers[:, -1].astype(np.float32), self._questions.shape("facets")[1])
+        self.tags = context.tag_keys(self.name, self._layers[:, -1], self._questions.shape("facets")[1])
 
     def _place_new_tags(self, graph: bytes) -> None:
         vocabulary = self.context.vocabulary
@@ -47,10 +49,16 @@ class Graph(Evidence):
         tower = Session(graph, self.context.search.runtime)
         # A trained tag's inferred parent may since have become its child; only named parents are sure to be a DAG.
         named = {t: vocabulary.parents[t] if vocabulary.catalogue.parents.get(vocabulary.keys[t]) else [] for t in new}
-        for tag in TopologicalSorter(named).static_order():
-            if tag in new:
-                inputs = {"vectors": vocabulary.vectors[[tag]]} | self._sources([named[tag]])
-                self._layers[tag] = tower.run(inputs)[0][0]
+        sorter = TopologicalSorter(named)
+        sorter.prepare()
+        while ready := sorter.get_ready():
+            placed = np.array([tag for tag in ready if tag in new], int)
+            for alike in groups(len(named[tag]) for tag in placed):
+                for rows in row_blocks(len(alike), TOWER_BATCH):
+                    tags = placed[alike[rows]]
+                    inputs = {"vectors": vocabulary.vectors[tags]} | self._sources([named[tag] for tag in tags])
+                    self._layers[tags] = tower.run(inputs)[0]
+            sorter.done(*ready)
 
     def _sources(self, tags: list[list[int]]) -> dict[str, Array]:
         """The tags that send messages. Where there are none, one is sent with no weight."""

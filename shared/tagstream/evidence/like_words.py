@@ -9,7 +9,8 @@ import numpy as np
 
 from tagstream.compute.arrays import unit
 from tagstream.compute.weights import Weights
-from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Scores
+from tagstream.evidence.base import Evidence, Feature, Scores
+from tagstream.evidence.context import EvidenceContext, SomeTags
 from tagstream.retrieval.batch import QuestionBatch
 from tagstream.retrieval.products import Computed, Queries
 from tagstream.tags.vocabulary import as_words
@@ -26,11 +27,16 @@ class LikeWords(Evidence):
     name = "like_words"
     features = {"in_title": Feature(needs_examples=False), "in_text": Feature(needs_examples=False)}
 
+    @classmethod
+    def prepare(cls, context: EvidenceContext, weights: Weights, tags: SomeTags) -> Weights:
+        table = context.vocabulary.encoder.table
+        return {"names": unit(table.sums(list(map(as_words, tags.keys)))).astype(np.float16)} if table else {}
+
     def __init__(self, context: EvidenceContext, weights: Weights) -> None:
         super().__init__(context, weights)
-        self._table = table = context.vocabulary.encoder.table
-        if table:
-            self._tags = unit(table.sums([as_words(key) for key in context.vocabulary.keys]))
+        self._table = context.vocabulary.encoder.table
+        if self._table:
+            self._tags = weights["names"].astype(np.float32, "C")
 
     def weigh(self, batch: QuestionBatch) -> Mapping[str, Scores]:
         if not self._table:

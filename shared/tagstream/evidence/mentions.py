@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from tagstream.compute.arrays import Array, row_blocks, unit
-from tagstream.compute.sparse import Sparse, present, product, row_lengths, values_like, with_values
+from tagstream.compute.sparse import only, present, product, row_lengths, values_like, with_values
 from tagstream.compute.weights import Weights
-from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Scores, log_scale, value_of, votes
+from tagstream.evidence.base import Evidence, Feature, Scores, log_scale, value_of, votes
+from tagstream.evidence.context import EvidenceContext, SomeTags
 from tagstream.retrieval.batch import QuestionBatch
+from tagstream.retrieval.names import TITLE
 from tagstream.retrieval.products import Products
-from tagstream.retrieval.training_set import weigh_counts
+from tagstream.retrieval.training_set import TrainingSet, weigh_counts
 from tagstream.text.words import Words
 
 BLOCK = 50_000
@@ -48,32 +50,26 @@ class Mentions(Evidence):
         "unmentioned": Feature(),
     }
 
-    def __init__(self, context: EvidenceContext, weights: Weights) -> None:
-        super().__init__(context, weights)
-        training_set, names = context.training_set, context.names
-        total = np.zeros((len(context.vocabulary), training_set.points.shape[1]), np.float32)
+    @classmethod
+    def prepare(cls, context: EvidenceContext, weights: Weights, tags: SomeTags) -> Weights:
+        training_set, stand_ins = context.training_set, tags.mentions
+        total = np.zeros((len(tags), training_set.points.shape[1]), np.float32)
         # In blocks, because the product widens the points.
         for rows in row_blocks(len(training_set), BLOCK):
-            total += names.stand_ins[rows].T @ training_set.points[rows]
-        self._centres = context.tag_keys(unit(total + training_set.reduce(context.vocabulary.vectors)))
-        focus = np.linalg.norm(total, axis=1) / (names.stand_ins.sum(axis=0) + 3)
-        self._of_tags = self._rates(names.in_title, names.in_text) | {
-            "name_length": np.log1p(names.lengths),
-            "focus": focus,
+            total += stand_ins[rows].T @ training_set.points[rows].astype(np.float32)
+        focus = np.linalg.norm(total, axis=1) / (stand_ins.sum(axis=0) + 3)
+        of_tags = _rates(training_set, tags) | {"focus": focus}
+        return {name: values.astype(np.float32) for name, values in of_tags.items()} | {
+            "centres": unit(total + training_set.reduce(tags.vectors)).astype(np.float16),
+            "stand_ins": stand_ins.T.tocsr(),
         }
-        self._of_tags = {name: values[None].astype(np.float32) for name, values in self._of_tags.items()}
 
-    def _rates(self, in_title: Sparse, in_text: Sparse) -> dict[str, Array]:
-        training_set = self.context.training_set
-        titles, texts = in_title.sum(axis=0), in_text.sum(axis=0)
-        right_titles, right_texts = (found.multiply(training_set.labels).sum(axis=0) for found in (in_title, in_text))
-        rates = {"title_rate": titles, "text_rate": texts}
-        titles, texts = ((found - found.multiply(training_set.unreviewed)).sum(axis=0) for found in (in_title, in_text))
-        return {name: np.log((count + 0.5) / (len(training_set) + 1)) for name, count in rates.items()} | {
-            "title_precision": np.log((right_titles + 0.8) / (titles - right_titles + 1.2)),
-            "body_precision": np.log((right_texts - right_titles + 0.3) / (texts - titles + 3)),
-            "unmentioned": np.log((training_set.examples - right_texts + 1) / (right_texts + 1)),
-        }
+    def __init__(self, context: EvidenceContext, weights: Weights) -> None:
+        super().__init__(context, weights)
+        self._centres = context.tag_keys(self.name, weights["centres"])
+        self._stand_ins, self._contained = weights["stand_ins"].T.tocsr(), context.names.contained()
+        self._of_tags = {name: weights[name][None] for name in self.features if name in weights}
+        self._of_tags["name_length"] = np.log1p(context.names.lengths)[None].astype(np.float32)
 
     def weigh(self, batch: QuestionBatch) -> Mapping[str, Scores]:
         names = self.context.names
@@ -93,13 +89,13 @@ class Mentions(Evidence):
             "text_words": names.by_tag(product(in_text, names.words)),
             "text_phrase": text_phrase,
             "times": with_values(text_phrase, phrase_times),
-            "inside_longer_name": log_scale(product(either_phrase, names.contained), 1),
+            "inside_longer_name": log_scale(product(either_phrase, self._contained), 1),
             "names_in_title": np.log1p(row_lengths(title_phrase))[:, None],
             "title_length": np.log1p(np.bincount(words.rows, words.in_title, len(batch)))[:, None],
             "text_length": np.log1p(np.bincount(words.rows, minlength=len(batch)))[:, None],
             "like_mentioners": like_mentioners.standardised(),
             "like_mentioners_cosine": like_mentioners.computed(),
-            "neighbours_mention": log_scale(product(votes(batch.neighbours, 8), names.stand_ins), 0.02),
+            "neighbours_mention": log_scale(product(votes(batch.neighbours, 8), self._stand_ins), 0.02),
         }
 
     def explain(self, batch: QuestionBatch, found: Mapping[str, Any], row: int, tag: int) -> dict[str, Any]:
@@ -107,3 +103,18 @@ class Mentions(Evidence):
             return {}
         names = Words.of([(name, "") for name in self.context.vocabulary.aliases[tag]], self.context.language)
         return {"words": batch.spell(row, names.hashes)}
+
+
+def _rates(training_set: TrainingSet, tags: SomeTags) -> dict[str, Array]:
+    """How often each tag is mentioned, and how often that has been right."""
+    in_title, in_text = only(tags.mentions, tags.mentions.data == TITLE), present(tags.mentions)
+    labels, unreviewed = training_set.labels[:, tags.columns], training_set.unreviewed[:, tags.columns]
+    titles, texts = in_title.sum(axis=0), in_text.sum(axis=0)
+    right_titles, right_texts = (found.multiply(labels).sum(axis=0) for found in (in_title, in_text))
+    rates = {"title_rate": titles, "text_rate": texts}
+    titles, texts = ((found - found.multiply(unreviewed)).sum(axis=0) for found in (in_title, in_text))
+    return {name: np.log((count + 0.5) / (len(training_set) + 1)) for name, count in rates.items()} | {
+        "title_precision": np.log((right_titles + 0.8) / (titles - right_titles + 1.2)),
+        "body_precision": np.log((right_texts - right_titles + 0.3) / (texts - titles + 3)),
+        "unmentioned": np.log((training_set.examples[tags.columns] - right_texts + 1) / (right_texts + 1)),
+    }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tagstream.compute.arrays import top
+from tagstream.compute.arrays import row_blocks, top
 from tagstream.compute.sparse import (
     Sparse,
     columns_of,
@@ -16,7 +16,8 @@ from tagstream.compute.sparse import (
     with_values,
 )
 from tagstream.compute.weights import Weights
-from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Scores, log_scale, row_max, votes
+from tagstream.evidence.base import Evidence, Feature, Scores, log_scale, row_max, votes
+from tagstream.evidence.context import EvidenceContext, SomeTags
 from tagstream.retrieval.batch import QuestionBatch
 
 KIN = 6
@@ -35,20 +36,26 @@ class Neighbours(Evidence):
         "nearest": Feature(needs_examples=False),
     }
 
-    def __init__(self, context: EvidenceContext, weights: Weights) -> None:
-        """Find each tag's kin: the tags in use whose names mean most nearly the same, and its named parents."""
-        super().__init__(context, weights)
-        vocabulary, examples = context.vocabulary, context.training_set.examples
+    @classmethod
+    def prepare(cls, context: EvidenceContext, weights: Weights, tags: SomeTags) -> Weights:
+        """The tags in use whose names mean most nearly the same."""
+        examples = context.training_set.examples
         used = np.sort(np.argsort(-examples, kind="stable")[: min(KIN_CANDIDATES, np.count_nonzero(examples))])
-        tags, kin, cosines = [], [], []
-        for block in np.array_split(np.arange(len(vocabulary)), len(vocabulary) // 2048 + 1):
-            similar = np.where(block[:, None] == used, -1, vocabulary.vectors[block] @ vocabulary.vectors[used].T)
+        used_vectors = context.vocabulary.trained_vectors[used].astype(np.float32)
+        kin, cosines = [], []
+        for rows in row_blocks(len(tags), 2048):
+            similar = np.where(tags.columns[rows, None] == used, -1, tags.vectors[rows] @ used_vectors.T)
             nearest = top(similar, KIN)
-            tags.append(np.repeat(block, nearest.shape[1]))
-            kin.append(used[nearest].ravel())
-            cosines.append(np.take_along_axis(similar, nearest, 1).ravel())
+            kin.append(used[nearest])
+            cosines.append(np.take_along_axis(similar, nearest, 1))
+        return {"kin": np.concatenate(kin), "cosines": np.concatenate(cosines)}
+
+    def __init__(self, context: EvidenceContext, weights: Weights) -> None:
+        """A tag's kin are those of like names, and its named parents."""
+        super().__init__(context, weights)
+        vocabulary, kin = context.vocabulary, weights["kin"]
         shape = (len(vocabulary), len(vocabulary))
-        by_name = matrix(np.concatenate(tags), np.concatenate(kin), shape, np.concatenate(cosines))
+        by_name = matrix(np.arange(len(kin)).repeat(kin.shape[1]), kin.ravel(), shape, weights["cosines"].ravel())
         named = [vocabulary.columns(vocabulary.catalogue.parents.get(key, [])) for key in vocabulary.keys]
         children = np.repeat(np.arange(len(named)), [len(parents) for parents in named])
         by_parent = matrix(children, np.array([parent for parents in named for parent in parents]), shape)

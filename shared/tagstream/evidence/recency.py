@@ -6,7 +6,8 @@ import numpy as np
 
 from tagstream.compute.sparse import row_of_cells
 from tagstream.compute.weights import Weights
-from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Scores
+from tagstream.evidence.base import Evidence, Feature, Scores
+from tagstream.evidence.context import EvidenceContext
 from tagstream.retrieval.batch import QuestionBatch
 
 HALF_LIVES = {"lately": 150, "this_season": 1500}

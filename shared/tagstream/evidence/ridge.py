@@ -8,7 +8,8 @@ import numpy as np
 from tagstream.compute.arrays import Array, row_blocks, unit
 from tagstream.compute.sparse import row_of_cells, with_values
 from tagstream.compute.weights import Weights
-from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Learners, Scores
+from tagstream.evidence.base import Evidence, Feature, Learners, Scores
+from tagstream.evidence.context import EvidenceContext
 from tagstream.retrieval.batch import QuestionBatch
 from tagstream.retrieval.products import Computed, Products, Queries
 from tagstream.retrieval.training_set import TrainingSet
@@ -60,7 +61,7 @@ class Ridge(Evidence):
         directions, self._centroids = (
             np.pad(weights[name], (added, (0, 0))).astype(np.float32, "C") for name in ("directions", "centroids")
         )
-        self._directions = context.tag_keys(directions)
+        self._directions = context.tag_keys(self.name, directions)
 
     def weigh(self, batch: QuestionBatch) -> Mapping[str, Scores]:
         points = batch.points[:, None]

@@ -7,12 +7,13 @@ import numpy as np
 
 from tagstream.compute.arrays import Array, find
 from tagstream.compute.kernels import Floats, Indices, Integers, Kernel
-from tagstream.compute.sparse import product, values_at, widen
+from tagstream.compute.sparse import pack, product, unpack, values_at, widen
 from tagstream.compute.weights import Weights
-from tagstream.evidence.base import Evidence, EvidenceContext, Feature, Learners, Scores, value_of
+from tagstream.evidence.base import Evidence, Feature, Learners, Scores, value_of
+from tagstream.evidence.context import EvidenceContext
 from tagstream.retrieval.batch import QuestionBatch
 from tagstream.retrieval.products import Computed
-from tagstream.retrieval.training_set import TrainingSet, pack, unpack
+from tagstream.retrieval.training_set import TrainingSet
 from tagstream.text.words import Words
 
 # Below it, the words that weigh most are noise.

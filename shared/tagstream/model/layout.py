@@ -12,6 +12,7 @@ SEEN_RANKER = "ranker/seen/"
 UNSEEN_RANKER = "ranker/unseen/"
 THRESHOLDS = "thresholds/"
 TOPIC = "topic/"
+PREPARATION = "prepared/"
 
 
 def evidence(kind: str) -> str:

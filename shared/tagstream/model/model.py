@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,18 +11,22 @@ from pydantic import TypeAdapter
 
 from tagstream.compute.arrays import Array
 from tagstream.compute.runtime import Runtime
-from tagstream.compute.search import Index, Search
+from tagstream.compute.search import Index, InvertedFile, Search
 from tagstream.compute.weights import Weights, write_weights
 from tagstream.encoding.encoder import Encoder, copy_encoder, encoder_files
 from tagstream.events import CatalogueEntry
+from tagstream.evidence.context import EvidenceContext
 from tagstream.model import layout
 from tagstream.model.folder import CheckedFolder, checksums, written_then_renamed
 from tagstream.model.manifest import Manifest
 from tagstream.model.migrations import missing_parts
 from tagstream.retrieval.training_set import TrainingSet
+from tagstream.scoring.features import FeatureExtractor
+from tagstream.scoring.preparation import QUESTIONS, Preparation
 from tagstream.scoring.thresholds import Thresholds
 from tagstream.scoring.topic import Topic
-from tagstream.tags.vocabulary import Tag
+from tagstream.tags.catalogue import Catalogue
+from tagstream.tags.vocabulary import Tag, Vocabulary
 
 _TAGS = TypeAdapter(list[Tag])
 _ENTRIES = TypeAdapter(list[CatalogueEntry])
@@ -44,6 +48,8 @@ class Model:
     unseen_ranker: Weights
     thresholds: Thresholds
     topic: Topic
+    # Under its own catalogue. With none, each tagger derives it.
+    preparation: Preparation | None = None
 
     @classmethod
     def load(cls, path: Path, runtime: Runtime) -> "Model":
@@ -54,6 +60,7 @@ class Model:
         def weights(part: str) -> Weights:
             return {**folder.weights(part), **migrated.get(part, {})}
 
+        prepared = weights(layout.PREPARATION)
         return cls(
             manifest=folder.manifest,
             encoder=_encoder_in(folder, runtime),
@@ -67,6 +74,7 @@ class Model:
             unseen_ranker=weights(layout.UNSEEN_RANKER),
             thresholds=Thresholds(**weights(layout.THRESHOLDS)),
             topic=Topic.from_weights(weights(layout.TOPIC)),
+            preparation=Preparation.from_weights(prepared, folder.manifest.evidence) if prepared else None,
         )
 
     def save(self, path: Path) -> Manifest:
@@ -84,6 +92,7 @@ class Model:
             write_weights(draft / layout.UNSEEN_RANKER, self.unseen_ranker)
             write_weights(draft / layout.THRESHOLDS, self.thresholds.to_weights())
             write_weights(draft / layout.TOPIC, self.topic.to_weights())
+            write_weights(draft / layout.PREPARATION, self._prepared_for_a_cpu().to_weights())
 
             files = checksums(draft)
             manifest = self.manifest.model_copy(update={"version": self._version(files), "files": files})
@@ -103,7 +112,34 @@ class Model:
     @cached_property
     def question_index(self) -> Index:
         """Of the training questions. No catalogue changes it, so it is built once."""
-        return self.search.index(self.training_set.points)
+        clusters = self.preparation.clusters.get(QUESTIONS) if self.preparation else None
+        return self.search.index(self.training_set.points, np.arange(len(self.training_set)), clusters=clusters)
+
+    def feature_extractor(self, catalogue: Catalogue, earlier: FeatureExtractor | None = None) -> FeatureExtractor:
+        """`earlier` is this model's under another catalogue. Only the tags that differ from it are prepared."""
+        vocabulary = Vocabulary(
+            self.tags, self.tag_vectors, catalogue, self.encoder, earlier.context.vocabulary if earlier else None
+        )
+        # Always the stored ones, so that an answer does not depend on the catalogues that came before.
+        clusters = self.preparation.tag_clusters(vocabulary.digests) if self.preparation else {}
+        training_set = self.training_set.for_tags(len(vocabulary))
+        context = EvidenceContext(
+            training_set, vocabulary, self.manifest.language, self.search, self.question_index, clusters
+        )
+        return FeatureExtractor(context, self.evidence, earlier.preparation if earlier else self.preparation)
+
+    def _prepared_for_a_cpu(self) -> Preparation:
+        """Whatever device trained the model. A GPU needs no clusters, and a CPU would find them at each load."""
+        on_cpu = (
+            replace(self, encoder=Encoder(self.encoder.folder, self.encoder.info, Runtime()))
+            if self.encoder.runtime.on_gpu
+            else self
+        )
+        extractor = on_cpu.feature_extractor(Catalogue(self.catalogue))
+        clusters = dict(extractor.context.clusters)
+        if isinstance(on_cpu.question_index, InvertedFile):
+            clusters[QUESTIONS] = on_cpu.question_index.clusters
+        return replace(extractor.preparation, clusters=clusters)
 
     @staticmethod
     def load_encoder(path: Path, runtime: Runtime) -> Encoder:

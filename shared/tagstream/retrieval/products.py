@@ -1,13 +1,15 @@
 """Dot products of questions and tags, computed only where they are needed: a site may have 100,000 tags."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from tagstream.compute.arrays import Array
 from tagstream.compute.kernels import FloatRows, Integers, Kernel
-from tagstream.compute.search import Found, Search
+from tagstream.compute.scan import Found
+from tagstream.compute.search import Index
 
 # Every search finds at least so many tags, which is what a question's spread and total are taken from.
 FOUND = 32
@@ -70,13 +72,12 @@ def _best_products(
 class TagKeys:
     """A vector for each tag, with an index of the seen tags that may be suggested, and one of the unseen."""
 
-    def __init__(self, keys: Array, kinds: Sequence[Array], trained: int, search: Search, facets: int = 1) -> None:
+    def __init__(self, keys: Array, trained: int, build_index: Callable[[Array, bool], Index]) -> None:
         self.keys = np.ascontiguousarray(keys, np.float32)
-        # The last entry answers for -1, which stands for nothing found.
-        self.columns = [np.append(np.flatnonzero(kind), -1) for kind in kinds]
-        self.indexes = [search.index(keys[kind], facets) for kind in kinds]
+        # Most evidence never searches the unseen tags.
+        self.index = cache(partial(build_index, self.keys))
         # Of the trained tags, so that adding to the catalogue moves no other tag.
-        self.sample = keys[: trained : trained // SAMPLE + 1].copy()
+        self.sample = self.keys[: trained : trained // SAMPLE + 1].copy()
 
 
 class Products:
@@ -90,8 +91,7 @@ class Products:
 
     def found(self, unseen: bool, count: int = FOUND) -> Found:
         if (key := (max(count, FOUND), unseen)) not in self._found:
-            keys, products = self._tags.indexes[unseen].search(self._queries, key[0])
-            self._found[key] = Found(self._tags.columns[unseen][keys], products)
+            self._found[key] = self._tags.index(unseen).search(self._queries, key[0])
         return self._found[key]
 
     def at(self, rows: Array, tags: Array) -> Array:

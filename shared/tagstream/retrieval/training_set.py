@@ -8,13 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from tagstream.compute.arrays import Array, find, unit
-from tagstream.compute.sparse import Sparse, matrix, row_of_cells, widen, with_values
+from tagstream.compute.sparse import Sparse, matrix, pack, row_of_cells, unpack, widen, with_values
 from tagstream.compute.weights import Weights
 from tagstream.text.words import Words, digest
 
 TITLE_WEIGHT = 3
 NO_AUTHOR = 0
-PARTS = ("data", "indices", "indptr", "shape")
 
 
 def author_hashes(authors: list[str | None]) -> Array:
@@ -101,18 +100,3 @@ class TrainingSet:
             f.name: weights[f.name] if f.name in weights else unpack(f.name, weights) for f in fields(cls)
         }
         return cls(**values)
-
-
-def pack(name: str, cells: Sparse) -> dict[str, Array]:
-    """A sparse matrix as plain arrays, in compressed sparse row form."""
-    arrays: list[Array] = [cells.data.astype(np.float16), cells.indices, cells.indptr, np.array(cells.shape)]
-    return {f"{name}-{part}": array for part, array in zip(PARTS, arrays, strict=True)}
-
-
-def unpack(name: str, weights: Weights) -> Sparse:
-    data, indices, indptr, shape = (weights[f"{name}-{part}"] for part in PARTS)
-    indices, indptr = (part.astype(np.int32, copy=False) for part in (indices, indptr))
-    cells = sparse.csr_array((data.astype(np.float32), indices, indptr), shape=tuple(shape))
-    # Kernels trust the indices, and these come from a file.
-    cells.check_format(full_check=True)
-    return cells

@@ -11,9 +11,11 @@ from tagstream.compute.weights import Weights
 from tagstream.errors import ModelError
 from tagstream.events import Question, Reasons
 from tagstream.evidence import kinds
-from tagstream.evidence.base import EvidenceContext, Feature, Scores, highest, pick
+from tagstream.evidence.base import Feature, Scores, highest, pick
+from tagstream.evidence.context import EvidenceContext
 from tagstream.retrieval.batch import QuestionBatch
 from tagstream.retrieval.products import Computed
+from tagstream.scoring.preparation import Preparation
 
 # By kind of evidence, then by feature.
 FeatureValues: TypeAlias = dict[str, Mapping[str, Scores]]
@@ -34,11 +36,26 @@ def features_of(evidence: Collection[str]) -> tuple[dict[Key, Feature], list[Key
 class FeatureExtractor:
     """Runs every kind of evidence on a batch, and gathers their values into the ranker's table of features."""
 
-    def __init__(self, context: EvidenceContext, weights: Mapping[str, Weights]) -> None:
+    def __init__(
+        self, context: EvidenceContext, weights: Mapping[str, Weights], earlier: Preparation | None = None
+    ) -> None:
+        """`earlier` is the same model's, under any catalogue."""
         self.context = context
         self.features, self.unseen_features = features_of(weights)
-        self.evidence = {name: kind(context, weights[name]) for name, kind in kinds().items() if name in weights}
+        self.preparation = prepared = Preparation.of(context, weights, earlier)
+        self.evidence = {
+            name: kind(context, {**weights[name], **prepared.summaries[name], **prepared.rows[name]})
+            for name, kind in kinds().items()
+            if name in weights
+        }
         self.seen = context.training_set.examples > 0
+        self._build_indexes()
+
+    def _build_indexes(self) -> None:
+        """Each is built when it is first searched, and no real question should wait for that."""
+        values = self.weigh(self.batch([Question()], np.zeros((1, self.context.vocabulary.vectors.shape[1]))))
+        for unseen in (False, True):
+            self.propose(values, unseen)
 
     def batch(self, questions: Sequence[Question], vectors: Array) -> QuestionBatch:
         return QuestionBatch(

@@ -12,6 +12,7 @@ from tagstream.compute.arrays import Array, unit
 from tagstream.encoding.encoder import Encoder
 from tagstream.tags.catalogue import Catalogue, tag_key
 from tagstream.text.cleaning import clean_description
+from tagstream.text.words import digest
 
 PARENTS_WEIGHT = 0.5
 
@@ -57,9 +58,18 @@ def as_words(name: str) -> str:
 class Vocabulary:
     """The trained tags keep their columns. Tags added since follow them, and merged tags share a name."""
 
-    def __init__(self, trained: Sequence[Tag], vectors: Array, catalogue: Catalogue, encoder: Encoder) -> None:
+    def __init__(
+        self,
+        trained: Sequence[Tag],
+        vectors: Array,
+        catalogue: Catalogue,
+        encoder: Encoder,
+        earlier: "Vocabulary | None" = None,
+    ) -> None:
+        """`earlier` is the same model's under another catalogue. What it has embedded is not embedded again."""
         self.catalogue = catalogue
         self.encoder = encoder
+        self.trained_tags, self.trained_vectors = trained, vectors
         self.trained = len(trained)
         means = {catalogue.resolve(tag.name) for tag in trained if tag.examples} | {tag_key(t.name) for t in trained}
         added = [key for key in sorted(catalogue.parents) if key not in means]
@@ -79,25 +89,33 @@ class Vocabulary:
         self.active = np.zeros(len(self.tags), bool)
         self.active[[c for key, columns in self._columns.items() for c in columns if not catalogue.is_blocked(key)]] = 1
 
-        self.changed = [c for c, tag in enumerate(self.tags) if c >= len(trained) or tag != trained[c]]
+        self.changed = [c for c, tag in enumerate(self.tags) if c >= len(trained) or tag is not trained[c]]
         self.vectors = np.zeros((len(self.tags), encoder.width), np.float32)
         self.vectors[: len(trained)] = vectors
         # As in training, an inferred parent is no part of a tag's text.
-        named = [
-            self.tags[c].model_copy(update={"parents": catalogue.parents.get(self.keys[c], [])}) for c in self.changed
-        ]
-        self.vectors[self.changed] = embed_tags(encoder, named)
-        nodes = {tag_key(tag.name): c for c, tag in enumerate(self.tags)} | {k: c[0] for k, c in self._columns.items()}
-        self.parents = [[nodes[key] for key in tag.parents if key in nodes] for tag in self.tags]
+        self._column_of_text = {self._text(c): c for c in self.changed}
+        known = earlier._column_of_text if earlier else {}
+        new = [(text, column) for text, column in self._column_of_text.items() if text not in known]
+        new_tags = [Tag(name=name, description=about, parents=list(parents)) for (name, about, parents), _ in new]
+        self.vectors[[column for _, column in new]] = embed_tags(encoder, new_tags)
+        if earlier:
+            kept = [text for text in self._column_of_text if text in known]
+            self.vectors[[self._column_of_text[text] for text in kept]] = earlier.vectors[[known[t] for t in kept]]
+
+    def _text(self, column: int) -> tuple[str, str, tuple[str, ...]]:
+        """All that decides a changed tag's vector."""
+        tag = self.tags[column]
+        return tag.name, tag.description, tuple(self.catalogue.parents.get(self.keys[column], []))
 
     def _updated(self, tag: Tag) -> Tag:
         key = tag_key(tag.name)
         if key not in self.catalogue.parents:
             return tag
         description = self.catalogue.entries[key].description or tag.description
-        return tag.model_copy(
-            update={"description": description, "parents": self.catalogue.parents[key] or tag.parents}
-        )
+        parents = self.catalogue.parents[key] or tag.parents
+        if (description, parents) == (tag.description, tag.parents):
+            return tag
+        return Tag(name=tag.name, description=description, parents=parents, examples=tag.examples)
 
     def __len__(self) -> int:
         return len(self.tags)
@@ -116,6 +134,19 @@ class Vocabulary:
         """Every name by which a question might mention each column."""
         synonyms = self.catalogue.synonyms()
         return [[key, *synonyms.get(key, [])] for key in self.keys]
+
+    @cached_property
+    def parents(self) -> list[list[int]]:
+        """Each column's in the tag graph."""
+        nodes = {tag_key(tag.name): c for c, tag in enumerate(self.tags)} | {k: c[0] for k, c in self._columns.items()}
+        return [[nodes[key] for key in tag.parents if key in nodes] for tag in self.tags]
+
+    @cached_property
+    def digests(self) -> Array:
+        """A column with the same digest in another vocabulary of the model has the same examples, names and vector."""
+        texts = {column: text for text, column in self._column_of_text.items()}
+        columns = enumerate(self.aliases)
+        return np.array([digest(repr((min(c, self.trained), names, texts.get(c)))) for c, names in columns], np.uint64)
 
     @cached_property
     def name_order(self) -> Array:
