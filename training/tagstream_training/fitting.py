@@ -105,7 +105,7 @@ def fit_evidence(corpus: Corpus, settings: Settings, epochs: int, newest: Corpus
 
 def held_out_examples(corpus: Corpus, encoder: Encoder, settings: Settings) -> tuple[list[Examples], int]:
     """Examples for the seen and the unseen ranker, if the corpus can spare any, and TRMFG's best number of epochs."""
-    most = settings.epochs or PRESETS[settings.preset].network.most_epochs(len(corpus))
+    most = settings.epochs or PRESETS[settings.preset].network_for(corpus.history_size).most_epochs(len(corpus))
     random, folds = np.random.default_rng(settings.seed), list(split(corpus.copy_groups))
     credit = unreviewed_credit(corpus, settings.precision)
     found, epochs = [], min(most, UNVALIDATED_EPOCHS)

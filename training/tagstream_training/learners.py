@@ -34,6 +34,7 @@ class CorpusLearners:
     def graph_network(self) -> Weights:
         settings = self.settings
         device = training_device(settings.device)
-        fit = Fit(self.corpus, self.tags, PRESETS[settings.preset].network, settings.seed, device)
+        network = PRESETS[settings.preset].network_for(self.corpus.history_size)
+        fit = Fit(self.corpus, self.tags, network, settings.seed, device)
         self.epochs = fit.run(self.epochs, self.validation)
         return export_trmfg(fit.average, fit.tag_embeddings())

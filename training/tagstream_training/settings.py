@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tagstream.errors import InputError
-from tagstream_training.trmfg.hyperparameters import PAPER, Network
+from tagstream_training.trmfg.hyperparameters import PAPER, QUICK, Network
 
 ENGLISH_ENCODER = "ibm-granite/granite-embedding-30m-english"
 MULTILINGUAL_ENCODER = "ibm-granite/granite-embedding-107m-multilingual"
@@ -25,6 +25,7 @@ TAG_PROMPTS = {ENGLISH_ENCODER: "question about "}
 SECOND_VIEWS = {ENGLISH_ENCODER: SECOND_ENGLISH_ENCODER}
 TABLE_WEIGHTS = (0.1, 0.35)
 PASTED_CHARS = 100
+LARGE_HISTORY = 5000
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ class Preset:
     evidence: tuple[str, ...] | None = None
     network: Network = field(default_factory=Network)
 
+    def network_for(self, questions: int) -> Network:
+        return QUICK if self.evidence is None and questions > LARGE_HISTORY else self.network
+
     @property
     def token_budget(self) -> tuple[int, int, int]:
         return self.least_tokens, self.max_tokens, self.table_tokens
@@ -50,7 +54,7 @@ PRESETS = {
     "default": Preset(),
     "fast": Preset(least_tokens=0, max_tokens=0),
     "best": Preset(least_tokens=64, max_tokens=64, second_view=True),
-    "trmfg": Preset(evidence=("graph",), network=Network(max_questions=None)),
+    "trmfg": Preset(evidence=("graph",)),
     "paper": Preset(
         encoder=PAPER_ENCODER,
         least_tokens=128,

@@ -72,27 +72,33 @@ def _descend(
     """
     weights, bias, duals = np.zeros(width, np.float32), 0.0, np.zeros(len(rows))
     diagonal = 0.5 / COST
-    order = np.arange(len(rows))
+    order, still_used = np.arange(len(rows)), np.ones(len(rows), np.bool_)
+    unsigned_terms, last_highest = terms.view(np.uint32), np.inf
     np.random.seed(0)
     for _ in range(MOST_PASSES):
         lowest, highest = 0.0, 0.0
+        order = order[still_used[order]]
         np.random.shuffle(order)
         for place in order:
-            start, end = ends[rows[place]], ends[rows[place] + 1]
-            margin = bias
-            for cell in range(start, end):
-                margin += weights[terms[cell]] * values[cell]
+            own = slice(ends[rows[place]], ends[rows[place] + 1])
+            own_terms, own_values = unsigned_terms[own], values[own]
+            margin = np.float32(bias)
+            for cell in range(len(own_terms)):
+                margin += weights[own_terms[cell]] * own_values[cell]
             gradient = signs[place] * margin - 1 + diagonal * duals[place]
             if duals[place] == 0 and gradient >= 0:
+                # So far beyond the margin, it will not come back.
+                still_used[place] = gradient <= max(last_highest, TOLERANCE)
                 continue
             lowest, highest = min(lowest, gradient), max(highest, gradient)
             # The row's squared length is 2, with the bias.
             change = max(-duals[place], -gradient / (2 + diagonal))
             duals[place] += change
-            step = change * signs[place]
-            bias += step
-            for cell in range(start, end):
-                weights[terms[cell]] += step * values[cell]
+            step = np.float32(change * signs[place])
+            bias += float(step)
+            for cell in range(len(own_terms)):
+                weights[own_terms[cell]] += step * own_values[cell]
         if highest - lowest < TOLERANCE:
             break
+        last_highest = highest
     return weights, bias

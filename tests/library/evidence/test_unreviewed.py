@@ -26,7 +26,7 @@ def features(tagger):
     found = {}
     for name, training_set in histories.items():
         evidence = dict(model.evidence) | {"ridge": Ridge.fit(training_set, None, None)}
-        scorer = Tagger(replace(model, training_set=training_set, evidence=evidence)).scorer
+        scorer = Tagger(replace(model, training_set=training_set, evidence=evidence, preparation=None)).scorer
         ((question, vector, _),) = tagger.encoder.embed([Question(**CHAIN)])
         values = scorer.extractor.weigh(scorer.extractor.batch([question], vector[None]))
         keys = list(scorer.extractor.features)

@@ -1,9 +1,12 @@
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 
-from tagstream.evidence.mentions import Mentions
+from tagstream.evidence.context import SomeTags
 from tagstream.retrieval import names as name_matching
+from tagstream.retrieval.names import TagNames
+from tagstream.tagger import Tagger
 from tagstream.tags.catalogue import Catalogue
 from tagstream.tags.vocabulary import Vocabulary
 from tests.fixtures.sample import UNTAGGED
@@ -27,7 +30,8 @@ def test_names_that_share_a_word_take_memory_in_proportion(tagger, monkeypatch):
     context = tagger.with_catalogue({"name": f"chain-{n}"} for n in range(5000)).scorer.extractor.context
     tracemalloc.start()
     try:
-        Mentions(context, {})
+        TagNames(context.vocabulary.aliases, context.training_set, "en").contained()
+        SomeTags(context, np.arange(5000)).mentions.sum()
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
@@ -35,5 +39,5 @@ def test_names_that_share_a_word_take_memory_in_proportion(tagger, monkeypatch):
 
 
 def test_matching_names_in_blocks_changes_no_answer(tagger, monkeypatch):
-    monkeypatch.setattr(name_matching, "PAIRS", 7)
-    assert tagger.with_catalogue([]).tag_many(UNTAGGED[:10]) == tagger.tag_many(UNTAGGED[:10])
+    monkeypatch.setattr(name_matching, "BLOCK", 7)
+    assert Tagger(replace(tagger.model, preparation=None)).tag_many(UNTAGGED[:10]) == tagger.tag_many(UNTAGGED[:10])

@@ -7,9 +7,8 @@ import pytest
 import torch
 
 from tagstream.compute.runtime import Runtime, Session
-from tagstream.compute.search import Search
+from tagstream.compute.search import Exact
 from tagstream.evidence.graph import GRID
-from tagstream_training.export.search import search_graphs
 from tagstream_training.export.trmfg import export_trmfg
 from tagstream_training.trmfg.hyperparameters import CHILD_TO_PARENT, PARENT_TO_CHILD, TAG_TO_QUESTION, Network
 from tagstream_training.trmfg.network import Trmfg, matching_loss
@@ -102,7 +101,7 @@ def test_onnx_gives_the_facets_and_scores_of_torch(graph):
     model, _, question_vectors, tags, facets = graph
     weights = export_trmfg(model, tags)
     session = Session(weights["questions"], Runtime())
-    index = Search(search_graphs(), Runtime()).exact(weights["tags"][:, -1])
+    index = Exact(weights["tags"][:, -1], np.arange(len(weights["tags"])))
     for question, vector in enumerate(question_vectors.numpy()):
         given = [tag for tag, asked in TAG_QUESTION if asked == question]
         (found,) = session.run({"vectors": vector[None]} | senders_of(tags, given))

@@ -31,6 +31,7 @@ class Corpus:
     tag_vectors: Array
     catalogue: Catalogue
     language: str
+    history_size: int  # a part that is taken keeps that of the whole
 
     def __len__(self) -> int:
         return len(self.questions)
@@ -123,6 +124,7 @@ def build_corpus(
         tag_vectors=tag_vectors,
         catalogue=catalogue,
         language=language,
+        history_size=len(decisions),
     )
 
 

@@ -80,15 +80,15 @@ def fit_ranker(
     # Most candidates are plainly wrong. Right ones are drawn more often, and weighted back down.
     chance = weight.sqrt() * (1 + 7 * right) + 1e-9
     draws = torch.multinomial(chance, steps * BATCH, replacement=True, generator=generator).view(steps, BATCH)
+    offsets, wanted, counts = offset[draws], right[draws], (weight / chance * ~blind).T[draws].mT
     for step, rows in enumerate(draws):
         for group in optimiser.param_groups:
             group["lr"] = LEARNING_RATE * min((step + 1) / 20, 1 - step / steps)
         shown = inputs.index_select(0, rows)
         if noisy:
             shown[:, noisy] += DISGUISE * torch.randn((BATCH, len(noisy)), generator=generator)
-        logits = network_logits(net, shown, offset[rows], TORCH)
-        counted = weight[rows] / chance[rows] * ~blind[:, rows]
-        loss = binary_cross_entropy_with_logits(logits, right[rows].expand_as(logits), counted)
+        logits = network_logits(net, shown, offsets[step], TORCH)
+        loss = binary_cross_entropy_with_logits(logits, wanted[step].expand_as(logits), counts[step])
         optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         optimiser.step()

@@ -42,14 +42,17 @@ class Network:
     averaged: bool = True
     max_epochs: int = 30
     patience: int = 2
-    # Over all epochs. What it learns from more, the other evidence already knows.
-    max_questions: int | None = 600_000
+    # Over all epochs.
+    max_questions: int | None = None
 
     def most_epochs(self, questions: int) -> int:
         if self.max_questions is None:
             return self.max_epochs
         return min(self.max_epochs, max(LEAST_EPOCHS, self.max_questions // max(1, questions)))
 
+
+# Beside the other evidence on a large history, where a longer training adds next to nothing to what that knows.
+QUICK = Network(width=192, learning_rate=3e-3, patience=1, max_questions=280_000)
 
 # Sections 4.3 and 5.2. The paper gives no number of epochs.
 PAPER = Network(
@@ -69,5 +72,4 @@ PAPER = Network(
     averaged=False,
     max_epochs=200,
     patience=15,
-    max_questions=None,
 )
