@@ -26,7 +26,8 @@ def unit(vectors: Array) -> Array:
     float16 holds these exactly, and float32 holds every partial sum of their dot products exactly.
     So a cosine is the same whatever the batch, the threads or the BLAS.
     """
-    return _unit(np.ascontiguousarray(np.atleast_2d(vectors), np.float32)).reshape(vectors.shape)
+    rows = np.ascontiguousarray(vectors, np.float32).reshape(-1, vectors.shape[-1])
+    return _unit(rows).reshape(vectors.shape)
 
 
 @Kernel
