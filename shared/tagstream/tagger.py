@@ -189,17 +189,17 @@ class Tagger:
             )
             yield Prediction(suggestion, ranked)
 
-    def _best_first(self, scored: Scored) -> list[list[tuple[int, float]]]:
+    def _best_first(self, scored: Scored) -> list[Iterator[tuple[int, float]]]:
         """Each question's candidates that may be suggested, with their scores as reported."""
         usable = self.vocabulary.active[scored.tags] & (scored.probabilities.round(4) >= self.policy.min_score)
         rows, tags, scores = scored.rows[usable], scored.tags[usable], scored.probabilities[usable]
         order = np.lexsort((self.vocabulary.name_order[tags], -scores.round(7), rows))
-        candidates = list(zip(tags[order].tolist(), scores[order].round(4).tolist(), strict=True))
-        ends = np.searchsorted(rows, np.arange(len(scored.batch) + 1)).tolist()
-        return [candidates[start:end] for start, end in pairwise(ends)]
+        best_tags, best_scores = tags[order].tolist(), scores[order].round(4).tolist()
+        ends = rows.searchsorted(np.arange(len(scored.batch) + 1)).tolist()
+        return [zip(best_tags[start:end], best_scores[start:end], strict=True) for start, end in pairwise(ends)]
 
     def _wanted(
-        self, question: Question, candidates: list[tuple[int, float]], count: int
+        self, question: Question, candidates: Iterator[tuple[int, float]], count: int
     ) -> tuple[list[int], list[float]]:
         """The first so many that the question allows and does not have, with one column a name."""
         resolve = self.vocabulary.catalogue.resolve

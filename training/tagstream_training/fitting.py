@@ -89,7 +89,8 @@ def training_threads(settings: Settings) -> Iterator[None]:
 
 
 def evidence_names(settings: Settings) -> list[str]:
-    return sorted(PRESETS[settings.preset].evidence or kinds())
+    preset = PRESETS[settings.preset]
+    return sorted(set(preset.evidence or kinds()) - set(preset.left_out))
 
 
 def fit_evidence(corpus: Corpus, settings: Settings, epochs: int, newest: Corpus | None = None) -> FittedEvidence:

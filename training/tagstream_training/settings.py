@@ -40,6 +40,7 @@ class Preset:
     second_view: bool = False
     # None is every kind.
     evidence: tuple[str, ...] | None = None
+    left_out: tuple[str, ...] = ()
     network: Network = field(default_factory=Network)
 
     def network_for(self, questions: int) -> Network:
@@ -52,7 +53,7 @@ class Preset:
 
 PRESETS = {
     "default": Preset(),
-    "fast": Preset(least_tokens=0, max_tokens=0),
+    "fast": Preset(least_tokens=0, max_tokens=0, left_out=("like_words",)),
     "best": Preset(least_tokens=64, max_tokens=64, second_view=True),
     "trmfg": Preset(evidence=("graph",)),
     "paper": Preset(

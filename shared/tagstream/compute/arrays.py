@@ -32,11 +32,12 @@ def unit(vectors: Array) -> Array:
 
 @Kernel
 def _unit(vectors: FloatRows) -> Array:
-    scaled = np.empty(vectors.shape, np.float32)
+    scaled, wide = np.empty(vectors.shape, np.float32), np.empty(vectors.shape[1])
     for row in range(len(vectors)):
-        wide = vectors[row].astype(np.float64)
-        length = max(np.sqrt(np.dot(wide, wide)), 1e-9)
-        np.multiply(np.rint(wide / length * GRID), 1 / GRID, scaled[row])
+        np.multiply(vectors[row], 1.0, wide)
+        np.multiply(wide, GRID / max(np.sqrt(np.dot(wide, wide)), 1e-9), wide)
+        np.rint(wide, wide)
+        np.multiply(wide, 1 / GRID, scaled[row])
     return scaled
 
 

@@ -33,7 +33,8 @@ MAX_TREE_TAGS = 1_000
 _BLOCK_END = re.compile(r"</(?:blockquote|d[dt]|div|h[1-6]|li|p|pre|summary|tr)>", re.IGNORECASE)
 _LINE_BREAK = re.compile(r"<br/?>\n?", re.IGNORECASE)
 # The payload of a data URL, or a key or dump that was pasted.
-_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}+={0,2}")
+BASE64_CHARS = 200
+_BASE64 = re.compile(rf"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{{{BASE64_CHARS},}}+={{0,2}}")
 _WORD_CHARACTER = re.compile(r"[^\W_]")
 
 
@@ -43,7 +44,9 @@ def _tidy(text: str) -> str:
 
 def shortened(body: str) -> str:
     """As much of a body as is cleaned. People write before and after what they paste, so it loses its middle."""
-    body = _BASE64.sub("", body)
+    # Few bodies have so long a word, and this is much the quicker way to tell.
+    if max(map(len, body.split()), default=0) >= BASE64_CHARS:
+        body = _BASE64.sub("", body)
     if len(body) <= limits.RAW_BODY_CHARS:
         return body
     half = limits.RAW_BODY_CHARS // 2 - 1

@@ -17,6 +17,8 @@ JUDGED_CHARS = 300
 _PLAIN_WORD = regex.compile(
     rf"[{UNSPACED}]{{2}}|(?<!\S)[\p{{Pi}}(\"'¿¡]?\p{{L}}[\p{{L}}\p{{M}}'’/-]*+[\p{{Pf}}.,;:!?)\"'،؟।]*+(?!\S)"
 )
+# The same words, without the lookups of Unicode properties. The text has a space before it.
+_PLAIN_ASCII_WORD = re.compile(r" [(\"']?[A-Za-z][A-Za-z'/-]*+[.,;:!?)\"']*+(?!\S)")
 # A ticked box, or a log's date or time.
 _NOT_WRITTEN = re.compile(r"\[[ xX]\] |\W?\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:|\W?(?:\w{3} \d\d? )?\d\d:\d\d:\d\d")
 _NUMBER = re.compile(r"\d[\da-fx]*")
@@ -63,6 +65,6 @@ def shape_of(line: str) -> str:
 
 def _is_prose(line: str, least_words: int) -> bool:
     start = line[:JUDGED_CHARS]
-    plain_words = len(_PLAIN_WORD.findall(start))
+    plain_words = len(_PLAIN_ASCII_WORD.findall(f" {start}") if start.isascii() else _PLAIN_WORD.findall(start))
     words = start.count(" ") + 1
     return plain_words >= max(least_words, PLAIN_SHARE * words) and not _NOT_WRITTEN.match(start)
