@@ -10,8 +10,8 @@ import numpy as np
 
 from tagstream import limits
 from tagstream.compute.arrays import Array, groups
-from tagstream.compute.kernels import compile_kernels
-from tagstream.compute.runtime import Runtime, single_threaded_blas
+from tagstream.compute.kernels import prepare_kernels
+from tagstream.compute.runtime import Runtime
 from tagstream.compute.sparse import columns_of
 from tagstream.encoding.encoder import Embedded
 from tagstream.errors import InputError, ModelError
@@ -57,8 +57,7 @@ class Tagger:
         entries are dropped altogether. If `earlier` has the same model, only the tags that differ from it are prepared.
         """
         model = folder if isinstance(folder, Model) else Model.load(Path(folder), Runtime.choose(device, threads))
-        compile_kernels()
-        single_threaded_blas()
+        prepare_kernels()
         self.model = model
         self.version = model.manifest.version
         self.encoder = model.encoder

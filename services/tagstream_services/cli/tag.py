@@ -1,5 +1,6 @@
 """`tagstream tag`."""
 
+import gc
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from tagstream.tagger import Tagger
 
 BATCH = 1024
+SMALL_FILE_BYTES = 16_000
 
 
 def load_tagger(
@@ -51,11 +53,16 @@ def load_tagger(
 @options.threads
 def tag(files: tuple[Path], top_k: int, explain: bool, **loading: Any) -> None:
     """Suggest tags for each question of FILES, as JSON Lines in the same order."""
+    from tagstream.compute.kernels import interpret_at_first
     from tagstream.events import Question, Suggestion
     from tagstream.progress import progress
     from tagstream.readers import read_batches
 
+    if all(file.is_file() and file.stat().st_size <= SMALL_FILE_BYTES for file in files):
+        interpret_at_first()
     tagger = load_tagger(**loading)
+    # The libraries and the model stay to the end, and the collector would go through them again and again.
+    gc.freeze()
     with progress("tagging") as bar:
         for rows in read_batches(files, BATCH, columns=loading["columns"]):
             answers = iter(tagger.tag_many([r for r in rows if isinstance(r, Question)], top_k=top_k, explain=explain))

@@ -41,6 +41,11 @@ def _unit(vectors: FloatRows) -> Array:
     return scaled
 
 
+def expit(logits: Array) -> Array:
+    """As SciPy's, whose import would be a twentieth of a short command's time."""
+    return np.asarray(1 / (1 + np.exp(np.minimum(-logits, 700))))
+
+
 def find(keys: Array, wanted: Array) -> tuple[Array, Array]:
     """Which of `wanted` are among the sorted `keys`, and where those are."""
     if not len(keys):

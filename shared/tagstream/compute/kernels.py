@@ -9,6 +9,7 @@ from typing import Annotated, Any, Generic, ParamSpec, TypeAlias, TypeVar, get_a
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 # A kernel's annotations are its signature, so no other type can start a compilation while a question waits.
 Booleans: TypeAlias = Annotated[NDArray[Any], np.bool_, 1]
@@ -19,18 +20,30 @@ FloatRows: TypeAlias = Annotated[NDArray[Any], np.float32, 2]
 ByteRows: TypeAlias = Annotated[NDArray[Any], np.int8, 2]
 CodeRows: TypeAlias = Annotated[NDArray[Any], np.int8, np.int16, 2]
 
+# Python runs about so many rows of first arguments in a tenth of a second, and a call counts as a few more.
+INTERPRETED_ROWS, CALL_ROWS = 30_000, 50
+
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 
 class Kernel(Generic[Parameters, Result]):
-    """Decorates a function. It must not call another kernel, and its arrays must be contiguous."""
+    """Decorates a function. It must not call another kernel, and its arrays must be contiguous.
+
+    It must give the same result when Python runs it, in a time that follows its first argument's length.
+    """
 
     def __init__(self, function: Callable[Parameters, Result]) -> None:
         self.function = function
         _KERNELS.append(self)
 
     def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        global _rows_to_interpret
+        if _rows_to_interpret:
+            _rows_to_interpret = max(0, _rows_to_interpret - len(args[0]) - CALL_ROWS)  # type: ignore[arg-type]
+            if _rows_to_interpret:
+                return self.function(*args, **kwargs)
+            prepare_kernels()
         return self.compiled(*args, **kwargs)
 
     @functools.cached_property
@@ -51,14 +64,24 @@ class Kernel(Generic[Parameters, Result]):
 
 
 _KERNELS: list[Kernel[..., Any]] = []
+_rows_to_interpret = 0
 
 
-def compile_kernels() -> None:
-    """All that are imported, now and not at the first question."""
-    # Their dot products run on SciPy's BLAS, whose threads can be limited only once it is loaded.
-    import_module("scipy.linalg")
-    for kernel in _KERNELS:
-        _ = kernel.compiled
+def interpret_at_first() -> None:
+    """For a process that may have only a question or two, which Python answers before Numba would have started."""
+    global _rows_to_interpret
+    _rows_to_interpret = INTERPRETED_ROWS
+
+
+def prepare_kernels() -> None:
+    """Compile all that are imported, now and not at the first question."""
+    if not _rows_to_interpret:
+        # Their dot products run on SciPy's BLAS, whose threads can be limited only once it is loaded.
+        import_module("scipy.linalg")
+        for kernel in _KERNELS:
+            _ = kernel.compiled
+    # Scoring's products are small, and idle BLAS threads spin: they would double its CPU time for nothing.
+    threadpool_limits(1, user_api="blas")
 
 
 def _numba_types(hint: Any) -> list[Any]:

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from threadpoolctl import threadpool_limits
 
 from tagstream.compute.arrays import Array
 from tagstream.errors import DeviceError, ModelError
@@ -74,11 +73,6 @@ def _probe_failure(runtime: Runtime) -> str:
     except Exception as error:  # ONNX Runtime's errors share no base class.
         return str(error)
     return "" if found.tolist() == [[-7], [-15]] else "the GPU gave a wrong answer to a test computation"
-
-
-def single_threaded_blas() -> None:
-    """Scoring's products are small, and idle BLAS threads spin: they would double its CPU time for nothing."""
-    threadpool_limits(1, user_api="blas")
 
 
 class Session:

@@ -84,6 +84,8 @@ def row_lengths(cells: Sparse) -> Array:
 
 
 def row_of_cells(cells: Sparse) -> Array:
+    if len(cells.indptr) == 2:
+        return np.zeros(len(cells.data), np.int64)
     return np.arange(len(cells.indptr) - 1).repeat(row_lengths(cells))
 
 
@@ -93,8 +95,20 @@ def columns_of(cells: Sparse, row: int) -> Array:
 
 def shares(weights: Sparse, smoothing: float = 1e-9) -> Sparse:
     """Each row divided by its sum."""
-    rows = row_of_cells(weights)
-    return with_values(weights, weights.data / (np.bincount(rows, weights.data)[rows] + smoothing))
+    values, ends = weights.data.astype(np.float32, copy=False), weights.indptr.astype(np.int32, copy=False)
+    return with_values(weights, _shares(values, ends, smoothing))
+
+
+@Kernel
+def _shares(weights: Floats, ends: Indices, smoothing: float) -> Array:
+    divided = np.empty(len(weights), np.float32)
+    for row in range(len(ends) - 1):
+        total = np.float64(0)
+        for cell in range(ends[row], ends[row + 1]):
+            total += weights[cell]
+        for cell in range(ends[row], ends[row + 1]):
+            divided[cell] = weights[cell] / (total + smoothing)
+    return divided
 
 
 def product(left: Sparse, right: Sparse) -> Sparse:

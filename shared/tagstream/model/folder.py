@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from tagstream.compute.weights import Weights, read_weights
 from tagstream.errors import ModelError
 from tagstream.model.layout import MANIFEST
 from tagstream.model.manifest import read_manifest
+
+CHECKING_THREADS = 4
 
 
 def checksum(path: Path) -> str:
@@ -31,8 +34,9 @@ class CheckedFolder:
         self.path = path
         self.manifest = read_manifest(path)
         self._names = [name for name in self.manifest.files if name.startswith(under)]
-        for name in self._names:
-            self._check(name)
+        # Hashing lets other threads run.
+        with ThreadPoolExecutor(CHECKING_THREADS) as threads:
+            list(threads.map(self._check, self._names))
 
     def _check(self, name: str) -> None:
         file = self.path / name

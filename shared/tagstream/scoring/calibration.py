@@ -1,9 +1,8 @@
 """Corrects probabilities for what has changed since the ranker's questions: new tags, and how many tags people give."""
 
 import numpy as np
-from scipy.special import expit
 
-from tagstream.compute.arrays import Array
+from tagstream.compute.arrays import Array, expit
 from tagstream.retrieval.training_set import TrainingSet
 
 # Fitted once, on the validation slices of six sites with and without half their tags.

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
-from tagstream.compute.arrays import Array, distinct, find
+from tagstream.compute.arrays import Array, distinct, expit, find
 from tagstream.compute.sparse import Sparse, indicator, matrix, row_of_cells
 from tagstream.compute.weights import Weights
 from tagstream.events import Question

@@ -3,6 +3,7 @@
 Graphs are written out, not traced: a trace takes seconds, and leaves fusion to passes that skip a graph silently.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,8 @@ def integers(*values: int) -> Array:
 class Builder:
     """Values are named by strings. An array or tensor given as an operand becomes a constant."""
 
-    def __init__(self, dtype: Any = np.float32) -> None:
-        self.dtype = dtype
+    def __init__(self, dtype: Any = np.float32, prefix: str = "") -> None:
+        self.dtype, self._prefix = dtype, prefix
         self._graph = helper.make_graph([], "tagstream", [], [])
 
     def input(self, name: str, dtype: Any, *shape: int | str) -> str:
@@ -44,7 +45,7 @@ class Builder:
         return self.several(1, operator, *operands, **attributes)[0]
 
     def several(self, outputs: int, operator: str, *operands: Operand, **attributes: Any) -> list[str]:
-        results = [f"{operator}_{len(self._graph.node)}_{output}" for output in range(outputs)]
+        results = [f"{self._prefix}{operator}_{len(self._graph.node)}_{output}" for output in range(outputs)]
         inputs = [self._name(operand) for operand in operands]
         domain = DOMAINS.get(operator, "")
         self._graph.node.append(helper.make_node(operator, inputs, results, domain=domain, **attributes))
@@ -62,6 +63,16 @@ class Builder:
     def linear(self, value: str, layer: torch.nn.Linear) -> str:
         return self("Add", self("MatMul", value, layer.weight.T), layer.bias)
 
+    def only_if(self, condition: str, then: Callable[["Builder"], str], otherwise: str) -> str:
+        """What `then` builds is not computed, nor its weights read, unless the condition holds."""
+        branches = {}
+        for name, build in (("then_branch", then), ("else_branch", lambda _: otherwise)):
+            branch = Builder(self.dtype, f"{self._prefix}{name}_{len(self._graph.node)}_")
+            result = branch("Identity", build(branch))
+            branch._graph.output.append(helper.make_tensor_value_info(result, _onnx_type(self.dtype), None))
+            branches[name] = branch._graph
+        return self("If", condition, **branches)
+
     def finish(self) -> bytes:
         opsets = [helper.make_opsetid(*opset) for opset in OPSETS.items()]
         return bytes(helper.make_model(self._graph, opset_imports=opsets, ir_version=9).SerializeToString())
@@ -71,6 +82,6 @@ class Builder:
             return operand
         if isinstance(operand, torch.Tensor):
             operand = operand.detach().cpu().numpy().astype(self.dtype)
-        name = f"constant_{len(self._graph.initializer)}"
+        name = f"{self._prefix}constant_{len(self._graph.initializer)}"
         self._graph.initializer.append(numpy_helper.from_array(np.asarray(operand), name))
         return name

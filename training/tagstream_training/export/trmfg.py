@@ -27,8 +27,10 @@ def _questions(model: Trmfg) -> bytes:
     """A question's vector and its given tags' embeddings in, its facets out."""
     g, width = Builder(), model.tag_input.out_features
     facets = g.reshape(g.linear(_inputs(g, model), model.facet), 0, model.facet_count, width)
-    layers = _layers(g, model, facets, TAG_TO_QUESTION)
-    g.output("facets", _on_grid(g, layers[-1]), np.float32, "batch", model.facet_count, width)
+    # Most questions come with no tag, and the layers are most of the graph's weights.
+    any_heard = g.cast(g("ReduceMax", "heard", keepdims=0), bool)
+    last = g.only_if(any_heard, lambda branch: _layers(branch, model, facets, TAG_TO_QUESTION)[-1], facets)
+    g.output("facets", _on_grid(g, last), np.float32, "batch", model.facet_count, width)
     return g.finish()
 
 
