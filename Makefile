@@ -64,11 +64,20 @@ quality: $(VENV)/installed
 	$(BIN)/uv pip install --quiet --python .venv-$*/bin/python --requirement $<
 	touch $@
 
-bench: $(VENV)/installed-dev .venv-taggers/installed-peers .venv-embedders/installed-peers
-	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.speed annif --sites beer stackoverflow physics
-	$(BIN)/python -m benchmarks.commands
-	$(BIN)/python -m benchmarks.scale
+RELEASE = 9bb1932
+.venv-release/installed: | $(VENV)/installed-dev
+	mkdir -p .cache/release
+	git archive $(RELEASE) | tar -x -C .cache/release
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-release
+	$(BIN)/uv pip install --quiet --python .venv-release/bin/python --constraint .cache/release/constraints.txt \
+		--editable ".cache/release[train]"
+	touch $@
+
+# Every part runs, even if an earlier one has missed a floor.
+bench: $(VENV)/installed-dev .venv-taggers/installed-peers .venv-embedders/installed-peers .venv-release/installed
+	missed=0; for part in scale speed "speed annif --sites beer stackoverflow physics" commands; do \
+		$(BIN)/python -m benchmarks.$$part || missed=1; \
+	done; exit $$missed
 
 gpu: $(VENV)/installed
 	$(SWAP_IN_GPU)

@@ -6,10 +6,13 @@ import timeit
 
 import numpy as np
 
-from benchmarks.sites import BenchmarkSite, kept_model, print_table, untagged
+from benchmarks import scale
+from benchmarks.sites import ROOT, BenchmarkSite, kept_model, print_table, untagged
+from benchmarks.synthetic import SyntheticSite
 from tagstream import Tagger
 from tagstream.compute.runtime import Runtime
-from tagstream.compute.search import Search
+from tagstream.compute.search import Exact, Search
+from tagstream.encoding.encoder import Embedded
 from tagstream.encoding.transformer import Transformer
 from tagstream.model.model import Model
 from tagstream.text.cleaning import clean
@@ -19,6 +22,7 @@ from tests.fixtures.pretend_gpu import Fp16OnCpu
 
 # The TRMFG paper's Zhihu test set.
 QUESTIONS, TAGS = 30_102, 73_285
+PAPER_SECONDS = 14.22
 BEST, COMPARED = 15, 2048
 MEAN_GAP, SAME_FIRST, SAME_TAGS, LEAST_COSINE = 0.01, 0.95, 0.98, 0.999
 
@@ -57,11 +61,14 @@ def least_cosine(one, other):
 
 
 def search(_):
-    """The time for all questions, and the first block's tags against the CPU's in fp32."""
+    """The time for all questions, and the first block's tags against the CPU's."""
     random, network = np.random.default_rng(0), Network()
     facets = random.standard_normal((QUESTIONS, network.facets, network.width), np.float32)
     tags = random.standard_normal((TAGS, network.width), np.float32)
-    on_gpu, on_cpu = (Search(search_graphs(), Runtime.choose(device)).exact(tags) for device in ("cuda", "cpu"))
+    on_gpu, on_cpu = (
+        Search(search_graphs(), Runtime.choose("cuda")).index(tags, np.arange(TAGS)),
+        Exact(tags, np.arange(TAGS)),
+    )
     found, expected = (index.search(facets[:COMPARED], BEST) for index in (on_gpu, on_cpu))
     same = np.mean([len(set(own) & set(true)) / BEST for own, true in zip(found.keys, expected.keys, strict=True)])
     gap = np.abs(found.products / expected.products - 1).max()
@@ -74,8 +81,23 @@ def search(_):
     return same >= SAME_TAGS and seconds < 1
 
 
+def whole(_):
+    """The tagger's whole work, from vectors to suggestions, on the synthetic site of Zhihu's size."""
+    folder = ROOT / ".cache" / "models" / "synthetic-1.0"
+    if not (folder / "model").exists():
+        scale.training(1.0, folder, device="auto")
+    questions, vectors = SyntheticSite(1.0).questions(QUESTIONS, "new")
+    tagger = Tagger(folder / "model", device="cuda")
+    pairs = zip(untagged(questions), vectors, strict=True)
+    asked = [Embedded(clean(question), vector, tagger.encoder.fingerprint) for question, vector in pairs]
+    tagger.tag_embedded(asked[:COMPARED])
+    seconds = timeit.timeit(lambda: tagger.tag_embedded(asked), number=1)
+    print(f"\nthe whole tagger on {QUESTIONS} questions: {seconds:.2f} s, against the paper's {PAPER_SECONDS} s")
+    return seconds < PAPER_SECONDS
+
+
 def main(names):
-    checks = {"parity": parity, "encoder": encoder, "time": search}
+    checks = {"parity": parity, "encoder": encoder, "time": search, "whole": whole}
     passed = [checks[name](kept_model(BenchmarkSite("beer"))) for name in names or checks]
     sys.exit(not all(passed))
 

@@ -1,5 +1,6 @@
 """What the benchmarks of the stream and of HTTP share: the baseline, and a load that does not wait for answers."""
 
+from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from threading import Thread
 
@@ -7,6 +8,12 @@ import numpy as np
 import psutil
 
 from tests.fixtures.services import TAGSTREAM
+
+
+def cpu_flags():
+    """Those that decide the speed of int8 and float products."""
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    return sorted(flags & {"avx2", "avx_vnni", "avx512f", "avx512_vnni", "amx_int8", "asimddp", "i8mm"})
 
 
 def tag_per_cpu_second(model, records):

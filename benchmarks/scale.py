@@ -15,6 +15,7 @@ from benchmarks import floors
 from benchmarks.sites import ROOT, print_table, untagged
 from benchmarks.synthetic import QUESTIONS, SyntheticSite
 from tagstream import Tagger
+from tagstream.compute.search import Exact
 from tagstream.encoding.encoder import Embedded
 from tagstream.text.cleaning import clean
 from tagstream_training.evaluation.evaluation import popularity, tag_examples
@@ -33,7 +34,7 @@ def peak_gib():
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**20
 
 
-def training(share, folder):
+def training(share, folder, device="cpu"):
     from tagstream_training import train
 
     logging.basicConfig(format="%(asctime)s %(message)s")
@@ -48,7 +49,7 @@ def training(share, folder):
         patch.object(train.VectorCache, "embed", return_value=vectors),
         patch.object(train, "embed_tags", return_value=site.tag_vectors),
     ):
-        settings = Settings(encoder=ENGLISH_ENCODER, epochs=1, device="cpu")
+        settings = Settings(encoder=ENGLISH_ENCODER, epochs=1, device=device)
         train.train(history, site.catalogue, folder / "model", settings)
     size = {"questions": len(history), "tags": len(site.names), "edges": sum(map(len, site.parents))}
     return size | {"training seconds": time.perf_counter() - start, "training GiB": peak_gib()}
@@ -78,16 +79,18 @@ def scoring(folder):
 
     truth, extractor = [set(question.tags) for question in questions], tagger.scorer.extractor
     batch, graph, site = extractor.batch(questions[:256], vectors[:256]), extractor.evidence["graph"], extractor.context
-    facets, exact = graph.facets(batch), site.search.exact
-    by_graph = graph.tags.columns[0][graph.tags.indexes[0].search(facets, 5).keys]
+    facets, seen_tags = graph.facets(batch), graph.tags.index(False)
+    by_graph = seen_tags.search(facets, 5).keys
+    every_question = Exact(site.training_set.points, np.arange(len(site.training_set)))
+    every_tag = Exact(graph.tags.keys, np.flatnonzero(site.suggestible[0]))
     return figures | {
         "nDCG@5": ndcg_by_question(truth, [[tag.name for tag in answer.tags] for answer in answers]).mean(),
         "TRMFG alone": ndcg_by_question(
             truth[:256], [[site.vocabulary.names[t] for t in row] for row in by_graph]
         ).mean(),
         "popularity": ndcg_by_question(truth, [popularity(tag_examples(tagger.vocabulary))] * len(truth)).mean(),
-        "recall of 10 neighbours": recall(site.questions, exact(site.training_set.points), batch.points[:, None], 10),
-        "recall of 10 tags": recall(graph.tags.indexes[0], exact(graph.tags.keys[site.suggestible[0]]), facets, 10),
+        "recall of 10 neighbours": recall(site.questions, every_question, batch.points[:, None], 10),
+        "recall of 10 tags": recall(seen_tags, every_tag, facets, 10),
     }
 
 

@@ -1,4 +1,4 @@
-"""Speed beside the peers, in one run, on one core and start-up apart: `speed.py [PART...] [--sites ...]`."""
+"""Speed beside the peers and the release, in one run, on one core and start-up apart: `speed.py [PART...] [--sites ...]`."""
 
 import argparse
 import json
@@ -8,8 +8,8 @@ import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks import floors, frontier, http_load, peers, stream
-from benchmarks.load import tag_per_cpu_second
+from benchmarks import floors, frontier, http_load, peers, release, stream
+from benchmarks.load import cpu_flags, tag_per_cpu_second
 from benchmarks.sites import ENGLISH, ROOT, SHARED, BenchmarkSite, kept_model, print_table, untagged
 from tagstream import Tagger
 from tagstream.compute.runtime import Runtime
@@ -24,16 +24,25 @@ WHOLE, CUT, TOKENS = 64, 256, 32
 # The floors are for the geometric mean over these.
 SITES = ["onstartups", "biology", "cooking"]
 LEAST = {
-    "default / Annif": 1,
-    "fast / Annif": 3,
+    "default / Annif": 4 if "avx512_vnni" in cpu_flags() else 1.5,
+    "fast / Annif": 12,
     "fast: nDCG@5 / the best peer's": 1.02,
     "the lowest on a site with bodies": 1,
     "`tag` / the fastest runner": 2,
     "ours / the fastest runner": 1,
     "cpu_ratio": stream.MIN_CPU_RATIO,
-    "ratio": 0.7,
+    "cpu_ratio, fast": 0.6,
+    "ratio": 0.8,
+    "ratio_with_8_clients": 0.65,
+    "ms for one question, default: times as fast": 2.5,
+    "ms for one question, fast: times as fast": 5,
+    "`tag`, start to exit: times as fast": 2,
+    "a catalogue change: times as fast": 20,
+    "training on `tate`: times as fast": 3,
+    "scoring at Zhihu's size: times as fast": 3,
+    "loading at Zhihu's size: times as fast": 5,
 }
-MOST = {"ours / Annif": 12, "idle_ratio": stream.MAX_IDLE_RATIO, "presets that a peer beats on both": 0}
+MOST = {"ours / Annif": 2, "idle_ratio": stream.MAX_IDLE_RATIO, "presets that a peer beats on both": 0}
 
 
 def tagged_a_cpu_second(site, preset="default"):
@@ -113,7 +122,10 @@ def _encoded_a_cpu_second(site, questions):
 
 
 def kafka(sites):
-    return (stream.measure(kept_model(site), site.folder) for site in sites)
+    for site in sites:
+        fast = stream.measure(kept_model(site, "fast"), site.folder, backlog_only=True)
+        default = stream.measure(kept_model(site), site.folder)
+        yield default | {f"{name}, fast": figure for name, figure in fast.items()}
 
 
 def http(sites):
@@ -147,8 +159,16 @@ def by_site(part, sites):
     return means
 
 
+def once(part, sites):
+    """For a part that chooses its own site."""
+    figures = part(sites)
+    print_table([{part.__name__: name, "found": figure} for name, figure in figures.items()])
+    return figures
+
+
 def main():
-    parts = {part.__name__: partial(by_site, part) for part in (annif, runners, kafka, http)}
+    parts = {part.__name__: partial(by_site, part) for part in (annif, runners, kafka, http, release.one_question)}
+    parts |= {part.__name__: partial(once, part) for part in (release.start_up, release.tate, release.zhihu)}
     parts |= {"frontier": lambda sites: frontier.measure(sites[0]), "fast": lambda _: fast_quality()}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
@@ -156,6 +176,7 @@ def main():
     options, figures = parser.parse_args(), {}
     sites = [BenchmarkSite(name) for name in options.sites]
     for part in options.parts or parts:
+        print(f"\n{part}, on a CPU with {' '.join(cpu_flags()) or 'none of the usual flags'}", flush=True)
         figures |= parts[part](sites)
     if options.sites == SITES:
         floors.check(figures, LEAST, MOST)

@@ -112,7 +112,14 @@ class Bench:
 
 
 def measure(
-    model: Path, site: Path, *, brokers: str | None = None, number: int = 1800, idle: int = 80, seconds: float = 8
+    model: Path,
+    site: Path,
+    *,
+    brokers: str | None = None,
+    number: int = 1800,
+    idle: int = 80,
+    seconds: float = 8,
+    backlog_only: bool = False,
 ) -> dict[str, float]:
     """`cpu_ratio` and `idle_ratio` have floors. The rest are their parts, latency under load, and scaling out."""
     questions = list(read_questions([site / "test.jsonl.gz"]))
@@ -120,7 +127,10 @@ def measure(
     with running_stream(model, brokers) as (backend, hire), Arrivals(backend, "suggestions") as answers:
         bench, (embedder, tagger) = Bench(model, questions, backend, answers), hire("embedder", "tagger")
         bench.drain(bench.records(WARM_UP), answers)
-        results = bench.backlog([embedder, tagger], number) | bench.idle(idle)
+        results = bench.backlog([embedder, tagger], number)
+        if backlog_only:
+            return results
+        results |= bench.idle(idle)
         for name, load in (("half_load", 0.5), ("nine_tenths_load", 0.9)):
             results |= bench.open_loop(name, load * results["full_load_per_second"], seconds)
         tagger.stop()

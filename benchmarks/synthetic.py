@@ -11,7 +11,7 @@ from tagstream import CatalogueEntry, Decision
 from tagstream.compute.arrays import unit
 
 TAGS, EDGES, QUESTIONS = 73_285, 133_522, 500_000
-WIDTH, ROOTS, WORDS, LENGTH = 768, 30, 60_000, 24
+WIDTH, ROOTS, WORDS, LENGTH = 384, 30, 60_000, 24
 
 
 class SyntheticSite:

@@ -7,6 +7,8 @@
 {{- $env := dict "TAGSTREAM_BROKERS" $values.kafka.brokers "TAGSTREAM_TOPIC_PREFIX" $values.kafka.topicPrefix }}
 {{- $_ := set $env "TAGSTREAM_STORE" ($values.store.url | default "/var/lib/tagstream") }}
 {{- $_ = set $env "TAGSTREAM_DEVICE" (ternary "cuda" "cpu" (gt (int $own.gpus) 0)) }}
+{{- /* The root is read-only, and a container that restarts should not compile its kernels again. */}}
+{{- $_ = set $env "NUMBA_CACHE_DIR" "/tmp/numba" }}
 {{- if include "tagstream.tls" .root }}
   {{- $_ = set $env "TAGSTREAM_SECURITY_PROTOCOL" (ternary "SSL" "SASL_SSL" (empty $sasl.mechanism)) }}
 {{- else if $sasl.mechanism }}
