@@ -1,4 +1,4 @@
-"""Speed beside the peers and the release, in one run, on one core and start-up apart: `speed.py [PART...] [--sites ...]`."""
+"""Speed beside the peers and the release, in one run on one core: `speed.py [PART...] [--sites ...]`."""
 
 import argparse
 import json

@@ -6,13 +6,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from tagstream.compute.kernels import FloatRows, Kernel
+from tagstream.compute.kernels import FloatRows, Hashes, Kernel
 
 Array: TypeAlias = NDArray[Any]
 
 GRID = 2048
 # Rows at a time, where a copy of them all in float64 would be large.
 BLOCK = 8192
+GUESSES = 3
 
 
 def row_blocks(rows: int, size: int = BLOCK) -> list[slice]:
@@ -53,6 +54,30 @@ def find(keys: Array, wanted: Array) -> tuple[Array, Array]:
     places = keys.searchsorted(wanted)
     found = keys.take(places, mode="clip") == wanted
     return found, places[found]
+
+
+def find_hashes(keys: Array, wanted: Array) -> tuple[Array, Array]:
+    """As `find`. Hashes are evenly spread, so a few guesses do for a binary search's twenty reads of memory."""
+    places = _guess_places(wanted, keys)
+    found = places >= 0
+    return found, places[found]
+
+
+@Kernel
+def _guess_places(wanted: Hashes, keys: Hashes) -> Array:
+    places, last = np.full(len(wanted), -1), len(keys) - 1
+    for asked in range(len(wanted) if len(keys) else 0):
+        key, place = wanted[asked], 0
+        for _ in range(GUESSES):
+            gap = (float(key) - float(keys[place])) / 2.0**64
+            place = min(max(place + int(gap * len(keys)), 0), last)
+        while place < last and keys[place] < key:
+            place += 1
+        while place and keys[place] > key:
+            place -= 1
+        if keys[place] == key:
+            places[asked] = place
+    return places
 
 
 def distinct(values: Array) -> Array:

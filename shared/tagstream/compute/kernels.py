@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 Booleans: TypeAlias = Annotated[NDArray[Any], np.bool_, 1]
 Indices: TypeAlias = Annotated[NDArray[Any], np.int32, 1]
 Integers: TypeAlias = Annotated[NDArray[Any], np.int64, 1]
+Hashes: TypeAlias = Annotated[NDArray[Any], np.uint64, 1]
 Floats: TypeAlias = Annotated[NDArray[Any], np.float32, 1]
 FloatRows: TypeAlias = Annotated[NDArray[Any], np.float32, 2]
 ByteRows: TypeAlias = Annotated[NDArray[Any], np.int8, 2]
@@ -28,7 +29,7 @@ Result = TypeVar("Result")
 
 
 class Kernel(Generic[Parameters, Result]):
-    """Decorates a function. It must not call another kernel, and its arrays must be contiguous.
+    """Decorates a function. It may call only what is `compiled_as` something, and its arrays must be contiguous.
 
     It must give the same result when Python runs it, in a time that follows its first argument's length.
     """
@@ -49,7 +50,12 @@ class Kernel(Generic[Parameters, Result]):
     @functools.cached_property
     def compiled(self) -> Callable[Parameters, Result]:
         import numba
+        from numba.extending import overload
 
+        while _LOOPS:
+            function, loop = _LOOPS.pop()
+            options = {"fastmath": {"reassoc", "contract"}, "boundscheck": False}
+            overload(function, jit_options=options, strict=False)(lambda *_, loop=loop: loop)
         hints = get_type_hints(self.function, include_extras=True)
         parameters = [_numba_types(hint) for name, hint in hints.items() if name != "return"]
         # Indices come from model folders, so they are checked.
@@ -64,7 +70,23 @@ class Kernel(Generic[Parameters, Result]):
 
 
 _KERNELS: list[Kernel[..., Any]] = []
+_LOOPS: list[tuple[Callable[..., Any], Callable[..., Any]]] = []
 _rows_to_interpret = 0
+
+
+def compiled_as(
+    loop: Callable[Parameters, Result],
+) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
+    """A compiled kernel that calls the decorated function runs `loop` in its place, which Python would find too slow.
+
+    The loop is vectorised: it checks no index, and may sum in any order.
+    """
+
+    def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+        _LOOPS.append((function, loop))
+        return function
+
+    return decorate
 
 
 def interpret_at_first() -> None:

@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tagstream.compute.arrays import Array
-from tagstream.compute.kernels import CodeRows, FloatRows, Integers, Kernel
+from tagstream.compute.kernels import CodeRows, FloatRows, Integers, Kernel, compiled_as
 
 # So many keys are widened at a time, and stay in the cache.
 BLOCK = 128
+# For so few queries, widening the keys for BLAS costs more than it saves.
+FEW = 8
 
 
 class Found(NamedTuple):
@@ -16,6 +18,27 @@ class Found(NamedTuple):
 
     keys: Array
     products: Array
+
+
+def _four_codes_at_a_time(queries: Array, codes: Array) -> Array:
+    products, last = np.empty((len(queries), len(codes)), np.float32), len(codes) - 1
+    for first in range(0, len(codes), 4):
+        second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+        for row in range(len(queries)):
+            one = two = three = four = np.float32(0)
+            for column in range(min(queries.shape[1], codes.shape[1])):
+                one += queries[row, column] * np.float32(codes[first, column])
+                two += queries[row, column] * np.float32(codes[second, column])
+                three += queries[row, column] * np.float32(codes[third, column])
+                four += queries[row, column] * np.float32(codes[fourth, column])
+            products[row, first], products[row, second] = one, two
+            products[row, third], products[row, fourth] = three, four
+    return products
+
+
+@compiled_as(_four_codes_at_a_time)
+def _few_products(queries: Array, codes: Array) -> Array:
+    return np.asarray(queries @ codes.T.astype(np.float32))
 
 
 @Kernel
@@ -45,12 +68,12 @@ def scan(
         for place in range(len(rows)):
             np.positive(queries[rows[place]], asking[place])
         for first in range(key_ends[own], key_ends[own + 1], BLOCK):
-            count = min(BLOCK, key_ends[own + 1] - first)
-            np.multiply(codes[first : first + count].ravel(), np.float32(1), widened[:count].ravel())
-            if len(rows) == 1:
-                products = np.dot(widened[:count], asking[0]).reshape(1, count)
+            block = codes[first : min(first + BLOCK, key_ends[own + 1])]
+            if len(rows) <= FEW:
+                products = _few_products(asking, block)
             else:
-                products = np.dot(asking, widened[:count].T)
+                np.multiply(block.ravel(), np.float32(1), widened[: len(block)].ravel())
+                products = np.dot(asking, widened[: len(block)].T)
             for place in range(len(rows)):
                 question, row = rows[place] // facets, products[place]
                 if place + 1 < len(rows) and rows[place + 1] // facets == question:

@@ -124,29 +124,32 @@ def product(left: Sparse, right: Sparse) -> Sparse:
 def _product(
     weights: Floats, picked: Indices, ends: Indices, values: Floats, columns: Indices, starts: Indices, width: int
 ) -> tuple[Array, Array, Array]:
-    most = 0
+    most = 1
     for row in range(len(ends) - 1):
         met = 0
         for other in picked[ends[row] : ends[row + 1]]:
             met += starts[other + 1] - starts[other]
         most += min(met, width)
     sums, sum_columns, sum_ends = np.empty(most, np.float32), np.empty(most, np.int32), np.zeros(len(ends), np.int32)
-    # Where each column's sum is, plus 1. A place before the row's first is another row's.
-    places, count = np.zeros(width, np.int32), 0
+    # Where each column's sum is, from 1. A place up to the row's start is another row's.
+    places, count = np.zeros(width, np.uint32), 0
+    # An index that cannot be negative needs fewer checks.
+    unsigned_columns = columns.view(np.uint32)
     for row in range(len(ends) - 1):
         first = count
         for own in range(ends[row], ends[row + 1]):
-            weight, other = weights[own], picked[own]
-            for cell in range(starts[other], starts[other + 1]):
-                column = columns[cell]
-                if places[column] > first:
-                    sums[places[column] - 1] += weight * values[cell]
+            weight, cells = weights[own], slice(starts[picked[own]], starts[picked[own] + 1])
+            their_values, their_columns = values[cells], unsigned_columns[cells]
+            for cell in range(len(their_values)):
+                column = their_columns[cell]
+                place = places[column]
+                if place > first:
+                    sums[place] += weight * their_values[cell]
                 else:
-                    sums[count], sum_columns[count] = weight * values[cell], column
                     count += 1
-                    places[column] = count
+                    sums[count], sum_columns[count], places[column] = weight * their_values[cell], column, count
         sum_ends[row + 1] = count
-    return sums[:count], sum_columns[:count], sum_ends
+    return sums[1 : count + 1], sum_columns[1 : count + 1], sum_ends
 
 
 def values_at(cells: Sparse, rows: Array, columns: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tagstream.compute.arrays import Array, find, unit
+from tagstream.compute.arrays import Array, find_hashes, unit
 from tagstream.compute.sparse import Sparse, matrix, pack, row_of_cells, unpack, widen, with_values
 from tagstream.compute.weights import Weights
 from tagstream.text.words import Words, digest
@@ -24,7 +24,7 @@ def weigh_counts(terms: Array, words: Words, in_title: int, in_body: int) -> Spa
     """For each text and each of the sorted `terms`, the sum of these weights over the places where it stands."""
     weights = np.where(words.in_title, np.int8(in_title), np.int8(in_body))
     counted = weights.nonzero()[0]
-    known, columns = find(terms, words.hashes[counted])
+    known, columns = find_hashes(terms, words.hashes[counted])
     counted = counted[known]
     return matrix(words.rows[counted], columns, (words.texts, len(terms)), weights[counted])
 

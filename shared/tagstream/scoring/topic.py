@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tagstream.compute.arrays import Array, find
+from tagstream.compute.arrays import Array, find_hashes
 from tagstream.compute.weights import Weights
 from tagstream.text.words import Words
 
@@ -35,14 +35,14 @@ class Topic:
         rows, hashes = words.rows[read], words.hashes[read]
         _, distinct = np.unique(hashes + rows.astype(np.uint64), return_index=True)
         rows, hashes = rows[distinct], hashes[distinct]
-        known, _ = find(known_terms, hashes)
+        known, _ = find_hashes(known_terms, hashes)
         unknown = np.bincount(rows, ~known, words.texts) / (np.bincount(rows, minlength=words.texts) + SMOOTHING_WORDS)
         return np.asarray(np.sqrt((along * along).sum(1)) - UNKNOWN_WEIGHT * unknown)
 
     def caution(self, typicality: Array) -> Array:
         """For each question, the factor on a tag's chance of being wrong when it is weighed for `auto_apply`."""
-        bounds = [typicality < self.unusual_below, typicality < self.marginal_below]
-        return np.select(bounds, [np.inf, MARGINAL_CAUTION], 1.0)
+        marginal = np.where(typicality < self.marginal_below, MARGINAL_CAUTION, 1.0)
+        return np.where(typicality < self.unusual_below, np.inf, marginal)
 
     def to_weights(self) -> Weights:
         return {name: np.asarray(value) for name, value in vars(self).items()}
