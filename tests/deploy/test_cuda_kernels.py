@@ -83,6 +83,7 @@ def left_to_the_cpu(python, model):
         ("search/fp16.onnx", ["Concat"]),
         ("evidence/graph/questions.onnx", []),
         ("evidence/graph/tower.onnx", []),
+        ("ranker/seen/networks.onnx", []),
     ],
 )
 def test_every_operator_has_a_cuda_kernel(left_to_the_cpu, graph, on_shapes):

@@ -18,7 +18,7 @@ NO_SCALING = np.array([0.0, 1.0])
 
 
 class Library(NamedTuple):
-    """What the networks are made of: NumPy's functions in service, and torch's in training."""
+    """What the networks are made of: NumPy's functions on a CPU, torch's in training, and ONNX's for a GPU."""
 
     linear: Callable[[Any, Any, Any], Any]  # of inputs, and each network's weights and bias
     relu: Callable[[Any], Any]
@@ -63,13 +63,20 @@ class Ranker:
     It computes in float64, where the order of a sum cannot reach the digits that are reported.
     """
 
-    def __init__(self, weights: Weights) -> None:
-        self._weights = {name: array.astype(np.float64) for name, array in weights.items() if name != "trees"}
+    def __init__(self, weights: Weights, runtime: Runtime | None = None) -> None:
+        self._weights = {name: w.astype(np.float64) for name, w in weights.items() if not isinstance(w, bytes)}
+        # ONNX Runtime has trees only for a CPU.
         self._trees = Session(weights["trees"], Runtime(threads=1)) if "trees" in weights else None
+        self._on_device = None
+        if runtime and runtime.on_gpu and "networks" in weights:
+            self._on_device = Session(weights["networks"], runtime)
 
     def logits(self, features: Array) -> Array:
-        # In blocks that stay in the CPU's cache.
-        logits = np.concatenate([self._networks(features[rows]) for rows in row_blocks(len(features), BLOCK)])
+        if self._on_device and len(features):
+            (logits,) = self._on_device.run_halving(lambda rows: {"features": rows}, np.ascontiguousarray(features))
+        else:
+            # In blocks that stay in the CPU's cache.
+            logits = np.concatenate([self._networks(features[rows]) for rows in row_blocks(len(features), BLOCK)])
         if self._trees and (plausible := logits > PLAUSIBLE).any():
             (trees,) = self._trees.run({"features": np.ascontiguousarray(features[plausible])})
             logits[plausible] = blend(logits[plausible], trees[:, 0])

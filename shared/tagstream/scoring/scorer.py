@@ -33,7 +33,7 @@ class Scorer:
 
     def __init__(self, extractor: FeatureExtractor, seen: Weights, unseen: Weights, doubt_threshold: float) -> None:
         self.extractor = extractor
-        self._seen, self._unseen = Ranker(seen), Ranker(unseen)
+        self._seen, self._unseen = (Ranker(weights, extractor.context.search.runtime) for weights in (seen, unseen))
         self._kinds = [unseen for unseen in (False, True) if extractor.context.suggestible[unseen].any()]
         self._features = list(extractor.features)
         self._unseen_columns = [self._features.index(key) for key in extractor.unseen_features]

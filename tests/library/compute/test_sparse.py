@@ -1,9 +1,10 @@
-"""The compiled operations, against SciPy's."""
+"""The compiled operations, against SciPy's and NumPy's."""
 
 import numpy as np
 import pytest
 from scipy import sparse
 
+from tagstream.compute.arrays import find, find_hashes
 from tagstream.compute.sparse import from_rows, only, product, strongest, values_at
 
 
@@ -45,3 +46,11 @@ def test_an_index_out_of_range_is_an_error_and_reads_no_other_memory():
     wild = from_rows(np.ones(1, np.float32), np.array([10**8], np.int32), np.array([0, 1], np.int32), 30)
     with pytest.raises(IndexError):
         product(wild, random_cells(30, 20, 2))
+
+
+@pytest.mark.parametrize("count", [0, 1, 5000])
+def test_hashes_are_found_as_by_binary_search(count):
+    hashes = np.random.default_rng(0).integers(2**64, size=count + 300, dtype=np.uint64)
+    keys, wanted = np.sort(hashes[:count]), np.append(hashes[::3], np.array([0, 2**64 - 1], np.uint64))
+    for found, expected in zip(find_hashes(keys, wanted), find(keys, wanted), strict=True):
+        np.testing.assert_array_equal(found, expected)

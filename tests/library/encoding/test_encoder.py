@@ -110,6 +110,16 @@ def test_a_sites_boilerplate_is_skipped_and_frozen_with_its_encoder(tmp_path):
     assert opened(tmp_path / "model", "fast").info.boilerplate == encoder.info.boilerplate
 
 
+def test_a_second_view_is_saved_with_the_model_and_left_behind_by_another_preset(tmp_path):
+    best = trained(tmp_path / "model", HISTORY[:25], preset="best").encoder
+    passages = [best.passage(question) for question in CLEANED[:3]]
+    first, second = np.split(best.encode(passages), [best.info.own_width], axis=1)
+    np.testing.assert_allclose(unit(second), best.second_view.encode(passages), atol=0.003)
+    np.testing.assert_allclose(np.linalg.norm(first, axis=1) / np.linalg.norm(second, axis=1), 2, atol=0.02)
+    assert opened(tmp_path / "model", "best").info == best.info
+    np.testing.assert_array_equal(opened(tmp_path / "model").encode(passages), opened().encode(passages))
+
+
 def test_special_tokens_in_a_question_are_text(tagger):
     assert not set(tagger.encoder.lead("What do <s>, </s> and <mask> mean?", "")[1:-1]) & {0, 2, 50264}
 

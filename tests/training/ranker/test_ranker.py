@@ -13,6 +13,7 @@ from tagstream_training.export.trees import export_trees
 from tagstream_training.ranker.folds import Examples, split
 from tagstream_training.ranker.networks import fit_ranker
 from tagstream_training.ranker.trees import _boosted
+from tests.fixtures.pretend_gpu import Fp16OnCpu
 from tests.fixtures.sample import trained
 
 
@@ -50,6 +51,15 @@ def test_a_feature_beyond_what_training_met_counts_as_at_its_edge():
     ranker = Ranker(fit_ranker([Feature()] * 4, examples, 0, trees=False)[0])
     edge, beyond = ranker.logits(np.array([[0, 0, examples.features[:, 2].max() + more, 0] for more in (0, 4)]))
     assert beyond == pytest.approx(edge, abs=1e-5)
+
+
+def test_the_graph_for_a_gpu_gives_the_cpus_logits():
+    examples, _ = examples_with_known_chances(2000, 0)
+    examples.features[:, 3] = 1
+    weights, _ = fit_ranker([Feature(prior=3)] + [Feature()] * 3, examples, 0, trees=False)
+    fresh = 20 * examples_with_known_chances(300, 1)[0].features
+    expected, on_gpu = Ranker(weights).logits(fresh), Ranker({**weights, "first": np.zeros(1)}, Fp16OnCpu())
+    np.testing.assert_allclose(on_gpu.logits(fresh), expected, atol=1e-9)
 
 
 def test_exported_trees_give_the_logits_of_scikit_learn():

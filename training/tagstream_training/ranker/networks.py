@@ -13,6 +13,7 @@ from tagstream.compute.arrays import Array, row_blocks
 from tagstream.compute.weights import Weights
 from tagstream.evidence.base import Feature
 from tagstream.scoring.ranker import NO_SCALING, Library, network_logits
+from tagstream_training.export.networks import export_networks
 from tagstream_training.ranker.folds import Examples
 from tagstream_training.ranker.trees import fit_trees
 
@@ -56,9 +57,7 @@ def fit_ranker(
     fixed = {"mean": np.zeros_like(prior), "spread": np.ones_like(prior), "prior": prior}
     fixed |= {"lowest": np.zeros_like(prior), "highest": np.zeros_like(prior), "scaling": NO_SCALING}
     if examples is None or not examples.right.any():
-        return fixed | {name: value.numpy() for name, value in net.items()}, np.zeros(
-            len(examples.tag) if examples else 0
-        )
+        return _exported(fixed, net), np.zeros(len(examples.tag) if examples else 0)
 
     spread = examples.features.std(0)
     # A feature that never varied, such as the author on a site without any, must not move a score later.
@@ -98,8 +97,13 @@ def fit_ranker(
         logits = torch.cat([network_logits(net, inputs[rows], offset[rows], TORCH) for rows in blocks], 1)
     held_out, parts = (logits * blind).sum(0).numpy(), examples.question % MEMBERS
     graph, blended = fit_trees(examples, held_out, parts) if trees else (None, held_out)
-    weights: Weights = fixed | {name: value.detach().numpy() for name, value in net.items()}
+    weights = _exported(fixed, net)
     return {**weights, "trees": graph} if graph else weights, expit(blended)
+
+
+def _exported(fixed: Weights, net: dict[str, Tensor]) -> Weights:
+    arrays = {**fixed, **{name: value.detach().numpy() for name, value in net.items()}}
+    return arrays | {"networks": export_networks(arrays)}
 
 
 def _initial(features: int, generator: torch.Generator) -> dict[str, Tensor]:
