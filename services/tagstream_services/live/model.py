@@ -1,5 +1,6 @@
 """The model that a service is using now."""
 
+import gc
 import logging
 import threading
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import Generic, TypeVar
 
 import onnxruntime
 
+from tagstream.compute.kernels import prepare_kernels
 from tagstream.compute.runtime import CUDA, Runtime
 from tagstream.encoding.encoder import Encoder
 from tagstream.events import CatalogueEntry, Question
@@ -78,6 +80,9 @@ def live_encoder(source: ModelSource) -> Iterator[LiveModel[Encoder]]:
 @contextmanager
 def live_tagger(source: ModelSource, policy: Policy, cluster: Cluster | None = None) -> Iterator[LiveModel[Tagger]]:
     """With a cluster, the tagger also follows the catalogue topic, and is not ready until it has read it."""
+    prepare_kernels()
+    # Numba's objects stay to the end, and would lengthen every full collection.
+    gc.freeze()
     live = LiveModel[Tagger]()
     # The store and the catalogue are followed on two threads, and neither may undo the other's change.
     switching = threading.Lock()
