@@ -63,7 +63,7 @@ class Tagger:
         self.encoder = model.encoder
         self.provider = model.encoder.provider
 
-        newer = [entry if isinstance(entry, CatalogueEntry) else CatalogueEntry.parse(entry) for entry in catalogue]
+        newer = [_as_entry(entry, number) for number, entry in enumerate(catalogue, 1)]
         entries = newer if complete else superseded(model.catalogue, newer)
         kept = earlier.scorer.extractor if earlier and earlier.model is model else None
         extractor = model.feature_extractor(Catalogue(entries), kept)
@@ -102,7 +102,7 @@ class Tagger:
     def with_catalogue(
         self, entries: Iterable[CatalogueEntry | Mapping[str, Any]], *, complete: bool = False
     ) -> "Tagger":
-        """The same model under another catalogue."""
+        """The same model under another catalogue, which takes the place of any that this tagger was given."""
         return Tagger(self.model, catalogue=entries, complete=complete, policy=self.policy, earlier=self)
 
     def tag(self, question: Asked, *, top_k: int | None = None, explain: bool = False) -> Suggestion:
@@ -228,6 +228,17 @@ def _as_question(asked: Asked) -> Question:
     if isinstance(asked, Question):
         return asked
     return Question.parse({"title": asked} if isinstance(asked, str) else asked)
+
+
+def _as_entry(entry: CatalogueEntry | Mapping[str, Any], number: int) -> CatalogueEntry:
+    if isinstance(entry, CatalogueEntry):
+        return entry
+    if not isinstance(entry, Mapping):
+        raise InputError('a catalogue is a list of entries, as in [{"name": "nitro"}]')
+    try:
+        return CatalogueEntry.parse(entry)
+    except InputError as error:
+        raise InputError(f"catalogue entry {number}: {error}") from None
 
 
 def _in_blocks(questions: Iterator[Question], size: int = 2048) -> Iterator[list[Question]]:

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 from tagstream import limits
 from tagstream.events import Question
 from tagstream.text.normalising import normalise
-from tagstream.text.prose import Lines
+from tagstream.text.prose import CODE_MARK, Lines
 
 Asked = TypeVar("Asked", bound=Question)
 
@@ -32,9 +32,12 @@ _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 MAX_TREE_TAGS = 1_000
 _BLOCK_END = re.compile(r"</(?:blockquote|d[dt]|div|h[1-6]|li|p|pre|summary|tr)>", re.IGNORECASE)
 _LINE_BREAK = re.compile(r"<br/?>\n?", re.IGNORECASE)
-# The payload of a data URL, or a key or dump that was pasted.
-BASE64_CHARS = 200
-_BASE64 = re.compile(rf"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{{{BASE64_CHARS},}}+={{0,2}}")
+# The payload of a data URL, or a key or dump that was pasted, on one line or wrapped.
+BASE64_LINE_CHARS = 60
+_DIGIT = "[A-Za-z0-9+/]"
+_WRAPPED = rf"(?:{_DIGIT}{{{BASE64_LINE_CHARS},}}+\r?\n){{3,}}+(?:{_DIGIT}*+(?=[=)\r\n]|\Z))?"
+_BASE64 = re.compile(rf"(?<!{_DIGIT})(?:{_WRAPPED}|{_DIGIT}{{200,}}+)={{0,2}}")
+_CODE_EDGE = re.compile(r"(</?pre>)", re.IGNORECASE)
 _WORD_CHARACTER = re.compile(r"[^\W_]")
 
 
@@ -45,7 +48,7 @@ def _tidy(text: str) -> str:
 def shortened(body: str) -> str:
     """As much of a body as is cleaned. People write before and after what they paste, so it loses its middle."""
     # Few bodies have so long a word, and this is much the quicker way to tell.
-    if max(map(len, body.split()), default=0) >= BASE64_CHARS:
+    if max(map(len, body.split()), default=0) >= BASE64_LINE_CHARS:
         body = _BASE64.sub("", body)
     if len(body) <= limits.RAW_BODY_CHARS:
         return body
@@ -53,7 +56,17 @@ def shortened(body: str) -> str:
     return f"{body[:half]}\n\n{body[-half:]}"
 
 
+def _with_code_marked(html: str) -> str:
+    """An error message or a comment reads like prose, and only its markup says that it was pasted."""
+    parts = _CODE_EDGE.split(html.replace(CODE_MARK, " "))
+    for place in range(2, len(parts), 2):
+        if parts[place - 1].lower() == "<pre>":
+            parts[place] = CODE_MARK + parts[place].replace("\n", f"\n{CODE_MARK}")
+    return "".join(parts)
+
+
 def _visible_lines(body: str) -> list[str]:
+    """Those of a block of code have `CODE_MARK` in them."""
     markdown = shortened(body).replace("\0", " ")
     markdown = _DEEP_LINE.sub(r"\1", f"\n{markdown}")[1:]
     html = pyromark.html(markdown)
@@ -61,6 +74,7 @@ def _visible_lines(body: str) -> list[str]:
     # The parser would copy every unclosed <b> that differs in its attributes into each later paragraph.
     html = _ATTRIBUTES.sub(r"\1>", html)
     html = _BLOCK_END.sub("\n\n\\g<0>", _LINE_BREAK.sub("\n", html))
+    html = _with_code_marked(html)
     if html.count("<") > MAX_TREE_TAGS:
         html = _TAG.sub(" ", html)
     text = normalise("NFC", LexborHTMLParser(html).text(separator=" "))
@@ -76,7 +90,9 @@ def clean_body(body: str) -> str:
 
 def clean_description(description: str) -> str:
     """A tag's description, as one line."""
-    return _tidy(" ".join(_visible_lines(description)))[: limits.BODY_CHARS] if description else ""
+    return (
+        _tidy(" ".join(_visible_lines(description)).replace(CODE_MARK, ""))[: limits.BODY_CHARS] if description else ""
+    )
 
 
 def clean(question: Asked) -> Asked:

@@ -32,11 +32,13 @@ def phrases_with(terms: Sequence[str], clauses: Sequence[Clause]) -> list[str]:
     """The clause that holds the most of the terms' words, and then that with the most of the rest."""
     wanted = {word for term in terms for word in split(term)}
     phrases: list[str] = []
+    unquoted = list(clauses)
     while len(phrases) < MOST_PHRASES:
-        counts = [len(wanted & clause.words) for clause in clauses]
+        counts = [len(wanted & clause.words) for clause in unquoted]
         if not any(counts):
             break
-        phrase = _best_part(clauses[counts.index(max(counts))].text, wanted)
+        # Two stretches of one clause would mostly repeat each other.
+        phrase = _best_part(unquoted.pop(counts.index(max(counts))).text, wanted)
         phrases.append(phrase)
         wanted -= set(split(phrase))
     return [phrase for phrase in dict.fromkeys(phrases) if phrase]

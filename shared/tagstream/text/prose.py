@@ -10,8 +10,12 @@ from tagstream.text.words import UNSPACED
 
 # A line is prose if it has so many plain words, and they are this share of its words.
 LEAST_WORDS, PLAIN_SHARE = 4, 0.55
+# Markdown takes an indented paragraph for code too.
+LEAST_WORDS_IN_CODE = 15
 # Its start tells enough.
 JUDGED_CHARS = 300
+# In a line that markup has shown to be code.
+CODE_MARK = "\x01"
 
 # Letters between punctuation. Where a script has no spaces, two characters count as a word.
 _PLAIN_WORD = regex.compile(
@@ -37,16 +41,26 @@ class Lines(NamedTuple):
         other: list[str] = []
         seen: set[str] = set()
         follows_prose = False
-        for line in lines:
+        short_questions: list[str] = []
+        for marked in lines:
+            is_code = CODE_MARK in marked
+            line = " ".join(marked.replace(CODE_MARK, "").split()) if is_code else marked
             shape = shape_of(line)
             if not line or shape in seen:
                 follows_prose = False
                 continue
             seen.add(shape)
             # The last line of a wrapped paragraph may be one word.
-            follows_prose = _is_prose(line, least_words=1 if follows_prose else LEAST_WORDS)
+            least_words = 1 if follows_prose else LEAST_WORDS
+            follows_prose = _is_prose(line, LEAST_WORDS_IN_CODE if is_code else least_words)
             (prose if follows_prose else other).append(line)
-        return cls(prose, other)
+            if not (prose or is_code) and line.endswith(("?", "？")) and _is_prose(line, least_words=1):
+                short_questions.append(line)
+        if prose:
+            return cls(prose, other)
+        # All that a person wrote may be "Best tripel glass?".
+        asked = set(short_questions)
+        return cls(short_questions, [line for line in other if line not in asked])
 
     @classmethod
     def parse(cls, cleaned: str) -> "Lines":

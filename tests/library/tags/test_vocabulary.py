@@ -2,7 +2,9 @@ import tracemalloc
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
+from tagstream.errors import InputError
 from tagstream.evidence.context import SomeTags
 from tagstream.retrieval import names as name_matching
 from tagstream.retrieval.names import TagNames
@@ -41,3 +43,12 @@ def test_names_that_share_a_word_take_memory_in_proportion(tagger, monkeypatch):
 def test_matching_names_in_blocks_changes_no_answer(tagger, monkeypatch):
     monkeypatch.setattr(name_matching, "BLOCK", 7)
     assert Tagger(replace(tagger.model, preparation=None)).tag_many(UNTAGGED[:10]) == tagger.tag_many(UNTAGGED[:10])
+
+
+@pytest.mark.parametrize(
+    ("catalogue", "message"),
+    [(["nitro"], "list of entries"), ({"name": "nitro"}, "list of entries"), ([{"name": "a"}, {}], "entry 2: name")],
+)
+def test_a_bad_catalogue_in_python_says_what_is_wrong(tagger, catalogue, message):
+    with pytest.raises(InputError, match=message):
+        tagger.with_catalogue(catalogue)

@@ -16,6 +16,7 @@ from tagstream.text.vague import is_vague
 
 ASKED = "My chain skips on the small cogs, and only under load."
 IMAGE = "data:image/png;base64," + base64.b64encode(random.Random(0).randbytes(600_000)).decode()
+TRACEBACK = "Traceback (most recent call last):\n  # Read the whole file first\nOSError: no such file or directory"
 
 
 def stack_trace(lines):
@@ -29,6 +30,8 @@ def stack_trace(lines):
         pytest.param(f"```\n{stack_trace(300)}\n```", id="fenced"),
         pytest.param(f"<pre>{stack_trace(300)}</pre>", id="html"),
         pytest.param(f"```\n{stack_trace(10_000)}\n```", id="past the limit"),
+        pytest.param(f"```\n{TRACEBACK}\n```", id="fenced words"),
+        pytest.param(f"<PRE class=x><code>{TRACEBACK}</code></PRE>", id="html words"),
         pytest.param("2024-03-01 10:00:00 INFO the worker has started and is ready", id="log"),
         pytest.param("### Before you post\n\n- [x] I have searched the existing posts\n\n### Version", id="form"),
         pytest.param(f"![shot]({IMAGE})", id="markdown image"),
@@ -40,6 +43,31 @@ def test_the_prose_comes_first_wherever_it_stood(pasted, layout):
     cleaned = clean_body(layout.format(pasted=pasted, asked=ASKED))
     assert Lines.parse(cleaned).prose == [ASKED]
     assert len(cleaned) <= limits.BODY_CHARS
+
+
+@pytest.mark.parametrize(
+    "layout", ["{payload}\n\n{asked}", "![](data:image/png;base64,{payload})\n\n{asked}", "{payload}\n{asked}"]
+)
+@pytest.mark.parametrize("size", [570, 2000, 2001])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_wrapped_base64_is_dropped(layout, size, line_end):
+    payload = base64.encodebytes(random.Random(0).randbytes(size)).decode().strip().replace("\n", line_end)
+    assert clean_body(layout.format(payload=payload, asked=ASKED)) == ASKED
+
+
+def test_a_short_question_comes_first_where_it_is_all_the_prose():
+    assert clean_body(f"```\n{stack_trace(3)}\n```\n\nBest chain lube?").startswith("Best chain lube?\n\n")
+    assert clean_body(f"Any ideas?\n\n{ASKED}").startswith(ASKED)
+
+
+def test_an_indented_paragraph_is_prose():
+    paragraph = f"{ASKED} It began after I had changed the cassette."
+    assert clean_body(f"    {paragraph}\n\nThanks in advance for your help.").startswith(paragraph)
+
+
+def test_a_clause_is_quoted_once():
+    asked = "How long can I keep an imperial stout in my cellar before it goes bad?"
+    assert len(phrases_with(["long", "stout", "bad"], clauses_of(asked, ""))) == 1
 
 
 def test_prose_between_two_logs_is_kept():

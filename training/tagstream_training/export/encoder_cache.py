@@ -101,6 +101,7 @@ def _with_second_view(
     first: Path, info: EncoderInfo, preset: Preset, cache: Path, runtime: Runtime
 ) -> tuple[Path, EncoderInfo]:
     source = Source.parse(SECOND_VIEWS[info.name])
+    log.info("%s reads each question too", source.name)
     second, second_info = _from_checkpoint(source, replace(preset, table_tokens=0), cache, runtime)
     fingerprint = _digest(info.fingerprint, second_info.fingerprint, SECOND_VIEW_WEIGHT)
     joined = {"second_view": second_info, "width": info.width + second_info.width, "fingerprint": fingerprint}
