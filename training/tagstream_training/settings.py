@@ -40,7 +40,7 @@ class Preset:
     second_view: bool = False
     # None is every kind.
     evidence: tuple[str, ...] | None = None
-    left_out: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ("second_view",)
     network: Network = field(default_factory=Network)
 
     def network_for(self, questions: int) -> Network:
@@ -53,8 +53,8 @@ class Preset:
 
 PRESETS = {
     "default": Preset(),
-    "fast": Preset(least_tokens=0, max_tokens=0, left_out=("like_words",)),
-    "best": Preset(least_tokens=64, max_tokens=64, second_view=True),
+    "fast": Preset(least_tokens=0, max_tokens=0, left_out=("like_words", "second_view")),
+    "best": Preset(least_tokens=64, max_tokens=64, second_view=True, left_out=()),
     "trmfg": Preset(evidence=("graph",)),
     "paper": Preset(
         encoder=PAPER_ENCODER,

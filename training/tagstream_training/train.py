@@ -20,7 +20,14 @@ from tagstream.scoring.thresholds import Thresholds
 from tagstream.tags.catalogue import Catalogue, tag_key
 from tagstream.tags.misspelt import warn_of_misspelt_rules
 from tagstream.tags.vocabulary import Tag, embed_tags
-from tagstream_training.data.corpus import Corpus, build_corpus, site_tags, usable_decisions
+from tagstream_training.data.corpus import (
+    POINT_WIDTH,
+    POINT_WIDTH_OF_TWO_VIEWS,
+    Corpus,
+    build_corpus,
+    site_tags,
+    usable_decisions,
+)
 from tagstream_training.data.language import Language, detect_language
 from tagstream_training.data.vector_cache import VectorCache
 from tagstream_training.evaluation.evaluation import Evaluation
@@ -94,7 +101,8 @@ def read_corpus(
         encoder = open_encoder(source, preset, settings.cache, runtime, usable)
     log.info("%d questions, %d tags, encoder %s on %s", len(usable), len(tags), encoder.info.name, encoder.provider)
     vectors = VectorCache(settings.cache).embed(encoder, usable)
-    corpus = build_corpus(usable, vectors, tags, embed_tags(encoder, tags), catalogue, language.code)
+    width = POINT_WIDTH_OF_TWO_VIEWS if encoder.second_view else POINT_WIDTH
+    corpus = build_corpus(usable, vectors, tags, embed_tags(encoder, tags), catalogue, language.code, width)
     copies = len(corpus) - len(np.unique(corpus.copy_groups))
     log.info("%d questions are copies or near-copies of another: none is judged beside its copy", copies)
     return corpus, encoder

@@ -111,7 +111,10 @@ def test_a_sites_boilerplate_is_skipped_and_frozen_with_its_encoder(tmp_path):
 
 
 def test_a_second_view_is_saved_with_the_model_and_left_behind_by_another_preset(tmp_path):
-    best = trained(tmp_path / "model", HISTORY[:25], preset="best").encoder
+    tagger = trained(tmp_path / "model", HISTORY[:25], preset="best")
+    assert "second_view" in tagger.manifest.evidence
+    assert tagger.tag("How do I clean my chain?").tags[0].name == "chain"
+    best = tagger.encoder
     passages = [best.passage(question) for question in CLEANED[:3]]
     first, second = np.split(best.encode(passages), [best.info.own_width], axis=1)
     np.testing.assert_allclose(unit(second), best.second_view.encode(passages), atol=0.003)

@@ -16,6 +16,8 @@ from tagstream.text.cleaning import clean, has_content
 from tagstream.text.words import Words
 
 POINT_WIDTH = 256
+# Two views have more to tell.
+POINT_WIDTH_OF_TWO_VIEWS = 448
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ def build_corpus(
     tag_vectors: Array,
     catalogue: Catalogue,
     language: str,
+    point_width: int = POINT_WIDTH,
 ) -> Corpus:
     columns = {tag_key(tag.name): column for column, tag in enumerate(tags)}
 
@@ -98,7 +101,7 @@ def build_corpus(
     words = Words.of([(d.title, d.body) for d in decisions], language)
     terms, idf = _terms(words)
     titles, bodies = count_terms(terms, words.with_pairs())
-    axes, centre = _principal_axes(vectors, tag_vectors)
+    axes, centre = _principal_axes(vectors, tag_vectors, point_width)
     training_set = TrainingSet(
         ids=np.array([decision.id.encode() for decision in decisions], bytes),
         authors=author_hashes([decision.author for decision in decisions]),
@@ -137,9 +140,9 @@ def _terms(words: Words) -> tuple[Array, Array]:
     return terms, inverse_frequencies(frequency, words.texts)
 
 
-def _principal_axes(vectors: Array, tag_vectors: Array) -> tuple[Array, Array]:
+def _principal_axes(vectors: Array, tag_vectors: Array, count: int) -> tuple[Array, Array]:
     """The tags take part, so that a history of few questions or none still has axes."""
     sample = np.concatenate([part[:: len(part) // 20_000 + 1] for part in (vectors, tag_vectors)]).astype(np.float64)
     mean = (vectors.sum(0) / (len(vectors) + 10)).astype(np.float64)
-    axes = unit(np.linalg.eigh((sample - mean).T @ (sample - mean))[1].T[::-1][:POINT_WIDTH])
+    axes = unit(np.linalg.eigh((sample - mean).T @ (sample - mean))[1].T[::-1][:count])
     return axes, (np.round(axes @ mean * GRID) / GRID).astype(np.float32)
