@@ -14,7 +14,7 @@ from tagstream.text.prose import CODE_MARK, Lines
 Asked = TypeVar("Asked", bound=Question)
 
 # Part of the encoder's fingerprint: raise it whenever cleaning gives other text.
-CLEANING_VERSION = 2
+CLEANING_VERSION = 3
 
 _FORMATTING = (
     "a abbr article b big blockquote body br caption center cite code col colgroup dd del details div dl dt em "
