@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -38,3 +39,8 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"skipped in CI: {report.longrepr}"
     return report
+
+
+def pytest_sessionfinish():
+    # Commands that ran in this process froze the collector, and torch's extensions would report their types as leaked.
+    gc.unfreeze()
