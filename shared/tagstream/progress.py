@@ -9,6 +9,8 @@ from tqdm import tqdm
 
 log = logging.getLogger(__name__)
 
+LOG_SECONDS = 30
+
 
 class _AsLogLines(io.StringIO):
     def write(self, text: str) -> int:
@@ -19,5 +21,5 @@ class _AsLogLines(io.StringIO):
 
 def progress(what: str, total: int | None = None, unit: str = "questions") -> "tqdm[NoReturn]":
     """A bar that quick work never shows. Off a terminal, it is a log line now and then."""
-    pause, file = (0.5, sys.stderr) if sys.stderr.isatty() else (30, _AsLogLines())
+    pause, file = (0.5, sys.stderr) if sys.stderr.isatty() else (LOG_SECONDS, _AsLogLines())
     return tqdm(desc=what, total=total, unit=f" {unit}", file=file, delay=max(pause, 2), mininterval=pause, leave=False)

@@ -1,5 +1,7 @@
 """The routes and what stands before them."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
@@ -9,16 +11,23 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
 
 import tagstream
+from tagstream.events import Event
 from tagstream.tagger import Tagger
-from tagstream_services.api.access import Access
+from tagstream_services.api.access import ADMIN_PATHS, Access, Tokens, operator_tokens
 from tagstream_services.api.batcher import Batcher
+from tagstream_services.api.bodies import Decisions, Entries, Questions
 from tagstream_services.api.lookups import add_lookups
+from tagstream_services.api.reading import body_schemas
 from tagstream_services.api.refusals import refuse, refuse_invalid
+from tagstream_services.api.routing import SiteRouter
 from tagstream_services.api.settings import ApiSettings
-from tagstream_services.api.suggesting import add_suggesting, request_schemas
+from tagstream_services.api.suggesting import add_suggesting
 from tagstream_services.api.watching import Measured, add_monitoring
+from tagstream_services.api.writing import Retraining, add_retraining, add_writing
+from tagstream_services.history.topics import Topics
 from tagstream_services.live.model import LiveModel
 from tagstream_services.monitoring.health import Health
 
@@ -27,8 +36,41 @@ THEME = Path(tagstream.__file__).with_name("theme.css")
 PAGE_POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 
-def create_app(live: LiveModel[Tagger], batcher: Batcher, health: Health, settings: ApiSettings) -> FastAPI:
-    app = FastAPI(
+@dataclass(frozen=True)
+class ServedSite:
+    name: str
+    live: LiveModel[Tagger]
+    batcher: Batcher
+    tokens: Tokens
+    topics: Topics | None = None
+    retraining: Retraining | None = None
+
+
+def create_app(sites: Sequence[ServedSite], health: Health, settings: ApiSettings) -> ASGIApp:
+    """Each site has an app of its own, so no route can reach another site's model, history or tokens."""
+    alone = len(sites) == 1
+    apps = {site.name: _site_app(site, settings, health if alone else None) for site in sites}
+    if alone:
+        return SiteRouter(apps, sites[0].name, apps[sites[0].name])
+    front = _bare_app()
+    _add_monitoring(front, health, settings)
+
+    @front.api_route("/{rest:path}", methods=["GET", "POST", "DELETE"], include_in_schema=False)
+    async def no_site() -> Response:
+        raise HTTPException(404, "name a site: its routes are under /v1/sites/SITE/, and its page is /sites/SITE/")
+
+    front.add_middleware(Access, settings, operator_tokens([site.tokens for site in sites], settings))
+    return SiteRouter(apps, "", front)
+
+
+def _add_monitoring(app: FastAPI, health: Health, settings: ApiSettings) -> None:
+    # On a port that is open to all, metrics stay behind --metrics-host.
+    add_monitoring(app, health, with_metrics=not settings.allow_anonymous)
+
+
+def _bare_app(openapi_url: str | None = None) -> FastAPI:
+    return FastAPI(
+        openapi_url=openapi_url,
         title="tagstream",
         summary="Tags for a Q&A site's questions, each with a probability.",
         version=version("tagstream"),
@@ -41,21 +83,34 @@ def create_app(live: LiveModel[Tagger], batcher: Batcher, health: Health, settin
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={HTTPException: refuse, RequestValidationError: refuse_invalid},
     )
-    add_suggesting(app, batcher)
-    add_lookups(app, live)
-    # On a port that is open to all, metrics stay behind --metrics-host.
-    add_monitoring(app, health, with_metrics=not settings.allow_anonymous)
+
+
+def _site_app(site: ServedSite, settings: ApiSettings, health: Health | None) -> FastAPI:
+    app, bodies = _bare_app("/openapi.json"), list[type[Event]]([Questions])
+    add_suggesting(app, site.batcher)
+    add_lookups(app, site.live)
+    if site.tokens.admin and site.topics:
+        add_writing(app, site.topics)
+        bodies += [Decisions, Entries]
+    if site.tokens.admin and site.retraining:
+        add_retraining(app, site.retraining)
+    if health:
+        _add_monitoring(app, health, settings)
     _add_playground(app)
 
     # FastAPI keeps this one document, and serves it as amended.
     openapi = app.openapi()
-    openapi["components"]["schemas"] |= request_schemas()
-    if settings.token:
+    openapi["components"]["schemas"] |= body_schemas(*bodies)
+    if site.tokens.asking or site.tokens.admin:
         openapi["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    if site.tokens.asking:
         openapi["security"] = [{"token": []}]
+    for path, operations in openapi["paths"].items():
+        for operation in operations.values() if path.startswith(ADMIN_PATHS) else ():
+            operation["security"] = [{"token": []}]
 
     # The last one added is the first to see a request. A preflight carries no token, so CORS comes before Access.
-    app.add_middleware(Access, settings)
+    app.add_middleware(Access, settings, site.tokens)
     if settings.origins:
         app.add_middleware(
             CORSMiddleware,

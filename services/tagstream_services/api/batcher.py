@@ -7,12 +7,14 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import partial
 from queue import SimpleQueue
 
 from tagstream.encoding.encoder import Embedded
 from tagstream.events import Question, Suggestion
+from tagstream.scoring.holdout import apply_holdout
 from tagstream.tagger import Tagger
 from tagstream_services.api.refusals import retry_later
 from tagstream_services.api.settings import ApiSettings
@@ -36,7 +38,7 @@ class Job:
 
 def loaded(live: LiveModel[Tagger]) -> Tagger:
     if (tagger := live.current) is None:
-        raise retry_later(503, "no model is loaded yet")
+        raise retry_later(503, live.awaiting)
     return tagger
 
 
@@ -46,7 +48,7 @@ class Batcher:
     def __init__(self, live: LiveModel[Tagger], settings: ApiSettings) -> None:
         self.queued = 0
         self._queued_singly = 0
-        # Set, for good, once the fault is the process's and not a question's.
+        # Set while the fault is the process's and not a question's.
         self.broken: Exception | None = None
         self._live = live
         self._settings = settings
@@ -54,7 +56,7 @@ class Batcher:
         self._busy_since: float | None = None
         self._seconds_a_question = 0.0
         metrics.HTTP_QUEUED.set_function(lambda: self.queued)
-        threading.Thread(target=self._run, name="inference", daemon=True).start()
+        threading.Thread(target=copy_context().run, args=[self._run], name="inference", daemon=True).start()
 
     def is_progressing(self) -> bool:
         since = self._busy_since
@@ -80,7 +82,7 @@ class Batcher:
                 part = questions[start : start + self._settings.batch_size]
                 self._jobs.put(job := Job(part, explain, asyncio.get_running_loop().create_future()))
                 if (answers := await job.done) is None:
-                    raise retry_later(503, "inference is broken, and this server is exiting")
+                    raise retry_later(503, "inference is broken: the server's log has the cause")
                 suggestions += answers
         finally:
             self.queued -= len(questions)
@@ -96,7 +98,10 @@ class Batcher:
             suggestions = None
             try:
                 suggestions = self._answer(loaded(self._live), jobs, started)
+                self.broken = None
             except Exception as error:
+                if not self.broken:
+                    log.error("inference is broken", exc_info=error.__cause__ or error)
                 self.broken = error
             self._busy_since = None
             if suggestions:
@@ -130,6 +135,8 @@ class Batcher:
         if isinstance(result, Exception):
             log.warning("inference failed", extra={"question_id": question.id}, exc_info=result)
             return Suggestion.answering(question, tagger.version, reason="failed")
+        if self._settings.holdout:
+            result = apply_holdout(result)
         if self._settings.reveal_history or not any(tag.reasons for tag in result.tags):
             return result
         tags = [tag.model_copy(update={"reasons": tag.reasons and tag.reasons.own()}) for tag in result.tags]

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from tagstream import limits
-from tagstream.events import Event, Question, Suggestion
+from tagstream.events import CatalogueEntry, Decision, Event, Question, Suggestion
 from tagstream.tags.vocabulary import TagInfo
 
 
@@ -16,6 +17,31 @@ class Questions(Event):
 
 class Suggestions(Event):
     suggestions: list[Suggestion] = Field(description="One for each question, in the same order.")
+
+
+class Decisions(Event):
+    decisions: list[Decision] = Field(max_length=limits.MAX_REQUEST_RECORDS, fail_fast=True)
+
+
+class Entries(Event):
+    entries: list[CatalogueEntry] = Field(max_length=limits.MAX_REQUEST_RECORDS, fail_fast=True)
+
+
+class Accepted(BaseModel):
+    accepted: int = Field(description="How many records are now safe from a crash.")
+
+
+class LastRun(BaseModel):
+    finished_at: datetime
+    outcome: str
+    message: str
+    version: str | None
+
+
+class Training(BaseModel):
+    state: Literal["idle", "waiting", "training"] = Field(description="`waiting` is for its turn.")
+    progress: str = Field(description="What a training last reported.")
+    last_run: LastRun | None
 
 
 class Companion(BaseModel):

@@ -12,12 +12,12 @@ from tagstream_services.api.bodies import Problem
 
 MEANINGS = {
     401: "The token is missing or wrong.",
-    403: "The origin or host is not listed.",
+    403: "The origin or host is not listed, or the token may not write.",
     404: "No such tag, or a blocked one.",
     413: f"The body is larger than {limits.MAX_REQUEST_BYTES} bytes.",
     422: "A field is invalid, or the body is not JSON.",
     429: "The queue is full. Try again after `Retry-After` seconds.",
-    503: "No model is loaded yet. Try again after `Retry-After` seconds.",
+    503: "No model is loaded yet, or the history cannot be written. Try again after `Retry-After` seconds.",
 }
 FIELDS_NAMED = 5
 
@@ -48,4 +48,4 @@ async def refuse_invalid(_: Request, error: RequestValidationError) -> Response:
 def _field(location: tuple[int | str, ...]) -> str:
     parts = location[1:] if location[:1] == ("query",) else location
     # Below an event's own field, the path holds the caller's keys.
-    return ".".join(map(str, parts[: 3 if parts[:1] == ("questions",) else 1]))
+    return ".".join(map(str, parts[: 3 if parts[:1] in (("questions",), ("decisions",), ("entries",)) else 1]))

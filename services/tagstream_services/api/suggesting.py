@@ -1,42 +1,27 @@
-"""The routes that take questions.
-
-They read their own bodies. FastAPI would parse into Python objects first, which is slower than the stream's parser
-and differs from it in what it accepts.
-"""
+"""The routes that take questions."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from functools import partial
 from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.routing import APIRoute
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
 
-from tagstream import limits
 from tagstream.events import Event, Question, Suggestion
 from tagstream_services.api.batcher import Batcher
 from tagstream_services.api.bodies import Questions, Suggestions
+from tagstream_services.api.reading import BareRoute, described_body, read_body, refusing_invalid
 from tagstream_services.api.refusals import documented
 
 Body = TypeVar("Body", bound=Event)
-SCHEMAS = "#/components/schemas/{model}"
 # Nobody receives it, but the metrics count it. The number is nginx's.
 CALLER_GONE = 499
 
 
 class Options(BaseModel):
     explain: bool = False
-
-
-class BareRoute(APIRoute):
-    """Hands the request straight to its endpoint. FastAPI's search for parameters is a third of its cost."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        return self.endpoint
 
 
 def add_suggesting(app: FastAPI, batcher: Batcher) -> None:
@@ -74,39 +59,17 @@ async def _while_wanted(request: Request, suggesting: Coroutine[Any, Any, list[S
 
 async def _read(request: Request, kind: type[Body]) -> tuple[Body, bool]:
     """The body, and whether reasons are wanted."""
-    size, chunks = 0, []
-    try:
-        _check_size(int(request.headers.get("content-length", 0)))
-        async for chunk in request.stream():
-            _check_size(size := size + len(chunk))
-            chunks.append(chunk)
+    body = await read_body(request)
+    with refusing_invalid():
         explain = bool(request.scope["query_string"]) and Options.model_validate(dict(request.query_params)).explain
-        return kind.from_json(b"".join(chunks)), explain
-    except ValidationError as error:
-        raise RequestValidationError(error.errors(include_input=False, include_url=False)) from None
-    except ClientDisconnect:
-        raise HTTPException(400, "the request ended before its body did") from None
-
-
-def _check_size(size: int) -> None:
-    if size > limits.MAX_REQUEST_BYTES:
-        raise HTTPException(413, f"the body is larger than {limits.MAX_REQUEST_BYTES} bytes")
+        return kind.from_json(body), explain
 
 
 def _described(takes: type[Event], gives: type[Event]) -> dict[str, Any]:
     explain = {"name": "explain", "in": "query", "description": "Add each tag's reasons."}
-    content = {"application/json": {"schema": {"$ref": SCHEMAS.format(model=takes.__name__)}}}
+    parameters = [explain | {"schema": {"type": "boolean", "default": False}}]
     return {
         "response_model": gives,
         "responses": documented(401, 403, 413, 422, 429, 503),
-        "openapi_extra": {
-            "parameters": [explain | {"schema": {"type": "boolean", "default": False}}],
-            "requestBody": {"required": True, "content": content},
-        },
+        "openapi_extra": {"parameters": parameters} | described_body(takes),
     }
-
-
-def request_schemas() -> dict[str, Any]:
-    """What `_described` refers to, for OpenAPI's components."""
-    schema = Questions.model_json_schema(ref_template=SCHEMAS)
-    return {**schema.pop("$defs"), Questions.__name__: schema}

@@ -11,6 +11,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tagstream_services.monitoring import metrics
 from tagstream_services.monitoring.health import PROBE_PATHS, Health
 
+DELETION = "/v1/decisions/"
+
 
 class Measured:
     """A path that is not one of `routes` counts as `other`: it is the caller's text, and there is no end to them."""
@@ -20,7 +22,8 @@ class Measured:
         self._seconds = {route: metrics.HTTP_SECONDS.labels(route) for route in [*routes, "other"]}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        route = scope["path"] if scope["path"] in self._seconds else "other"
+        path = DELETION + "{id}" if scope["path"].startswith(DELETION) else scope["path"]
+        route = path if path in self._seconds else "other"
         started, status = time.monotonic(), 500
 
         def noting_status(message: Message) -> Awaitable[None]:

@@ -16,6 +16,7 @@ from tagstream_services.cli.experiment import experiment
 from tagstream_services.cli.history import history
 from tagstream_services.cli.models import models
 from tagstream_services.cli.send import send
+from tagstream_services.cli.serve import serve
 from tagstream_services.cli.tag import tag
 from tagstream_services.cli.topics import topics
 from tagstream_services.cli.train import train
@@ -61,6 +62,7 @@ COMMANDS: list[click.Command] = [
     evaluate,
     audit,
     convert,
+    serve,
     demo,
     embedder,
     tagger,

@@ -1,12 +1,15 @@
 """`history`: a backup of the decisions or the catalogue."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from tagstream_services.cli import site_options
 from tagstream_services.cli.options import option
-from tagstream_services.cli.service_options import kafka
-from tagstream_services.kafka.cluster import Cluster
+
+if TYPE_CHECKING:
+    from tagstream_services.history.topics import Topics
 
 
 @click.command()
@@ -14,11 +17,13 @@ from tagstream_services.kafka.cluster import Cluster
 @option(
     "--out", type=click.Path(dir_okay=False, path_type=Path), help="Written whole or not at all.  [default: stdout]"
 )
-@option("--store", metavar="URL", help="The model store, for a retag whose text the topic no longer holds.")
-@kafka
-def history(topic: str, out: Path | None, store: str | None, cluster: Cluster) -> None:
-    """Write the topic's present records as JSON Lines, which `send` restores."""
+@site_options.history()
+def history(topic: str, out: Path | None, store: str | None, topics: "Topics") -> None:
+    """Write the topic's present records as JSON Lines, which `send` restores.
+
+    The store lends the text of a retag whose topic no longer holds it.
+    """
     from tagstream_services.history.backup import back_up
     from tagstream_services.store.store import Store
 
-    back_up(cluster, topic, out, Store(store) if store else None)
+    back_up(topics, topic, out, Store(store) if store else None)

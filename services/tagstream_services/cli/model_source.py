@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from tagstream.scoring.policy import Policy
-from tagstream_services.cli import options
+from tagstream_services.cli import options, site_options
+from tagstream_services.cli.site_options import holds, is_typed, site_folder
+from tagstream_services.kafka.cluster import Cluster
 from tagstream_services.live.source import ModelSource
+from tagstream_services.sites.site import Site
 
-store = options.option("--store", required=True, metavar="URL", help="The model store: a folder or s3://BUCKET/PREFIX.")
 auto_precision = options.option(
     "--auto-precision",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -33,22 +34,40 @@ def policy(command: Callable[..., Any]) -> Callable[..., Any]:
     return with_policy
 
 
-def model_source(command: Callable[..., Any]) -> Callable[..., Any]:
-    """For a service. Adds the options, and passes them as one `source`."""
+def served_sites(command: Callable[..., Any]) -> Callable[..., Any]:
+    """For a service, below its `policy` and Kafka's options. Adds the rest, and passes all as `sites`."""
 
     @options.option("--model", type=options.FOLDER, help="Pin this model folder.")
     @options.option("--store", metavar="URL", help="Follow the live version in this folder or s3://BUCKET/PREFIX.")
     @options.option("--model-version", metavar="VERSION", help="With --store: serve this version, live or not.")
+    @site_options.site
+    @site_options.sites_file
     @options.device
     @options.threads
     @functools.wraps(command)
-    def with_source(
-        model: Path | None, store: str | None, model_version: str | None, device: str, threads: int | None, **rest: Any
+    def with_sites(
+        model: Path | None,
+        store: str | None,
+        model_version: str | None,
+        site: Path | None,
+        sites_file: Path | None,
+        device: str,
+        threads: int | None,
+        cluster: Cluster | None,
+        policy: Policy | None = None,
+        **rest: Any,
     ) -> Any:
-        model, store = _typed_first(model, store)
-        return command(source=ModelSource(model, store, model_version, device, threads), **rest)
+        policy = policy or Policy()
+        if sites_file and holds("sites_file", sites_file, "model", "store", "site"):
+            from tagstream_services.sites.file import read_sites
 
-    return with_source
+            return command(sites=read_sites(sites_file, cluster, policy, device, threads), **rest)
+        folder = site_folder(site, "model")
+        model, store = (None, folder.store) if folder else _typed_first(model, store)
+        source = ModelSource(model, store, model_version, device, threads)
+        return command(sites=[Site("", source, policy, cluster, folder)], **rest)
+
+    return with_sites
 
 
 def stored_model(required: bool) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -57,10 +76,12 @@ def stored_model(required: bool) -> Callable[[Callable[..., Any]], Callable[...,
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @options.option("--model", type=options.FOLDER, help="A model folder.")
         @options.option("--store", metavar="URL", help="Or the live model in this folder or s3://BUCKET/PREFIX.")
+        @site_options.site
         @functools.wraps(command)
-        def with_model(model: Path | None, store: str | None, **rest: Any) -> Any:
-            model, store = _typed_first(model, store)
-            if model and store and _is_typed("store"):
+        def with_model(model: Path | None, store: str | None, site: Path | None, **rest: Any) -> Any:
+            folder = site_folder(site, "model")
+            model, store = (None, folder.store) if folder else _typed_first(model, store)
+            if model and store and is_typed("store"):
                 raise click.UsageError("give --model DIR or --store URL, not both")
             if model or not (store or required):
                 return command(model=model, suspended=frozenset(), **rest)
@@ -73,8 +94,8 @@ def stored_model(required: bool) -> Callable[[Callable[..., Any]], Callable[...,
 
             opened = Store(store)
             state = opened.state()
-            with scratch() as folder:
-                fetched = opened.fetch(chosen_version(opened, state, None), folder)
+            with scratch() as temporary:
+                fetched = opened.fetch(chosen_version(opened, state, None), temporary)
                 return command(model=fetched, suspended=frozenset(state.suspended), **rest)
 
         return with_model
@@ -84,10 +105,6 @@ def stored_model(required: bool) -> Callable[[Callable[..., Any]], Callable[...,
 
 def _typed_first(model: Path | None, store: str | None) -> tuple[Path | None, str | None]:
     """One on the command line overrides the other in the environment."""
-    if _is_typed("model") == _is_typed("store"):
+    if is_typed("model") == is_typed("store"):
         return model, store
-    return (model, None) if _is_typed("model") else (None, store)
-
-
-def _is_typed(name: str) -> bool:
-    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+    return (model, None) if is_typed("model") else (None, store)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from tagstream_services.cli import model_source, options
+from tagstream_services.cli import options, site_options
 from tagstream_services.cli.options import option
 
 
@@ -14,7 +14,7 @@ def models() -> None:
 
 
 @models.command("list")
-@model_source.store
+@site_options.store()
 @option("--json", "as_json", is_flag=True, help="One JSON object, with the trainer's last runs too.")
 def list_versions(store: str, as_json: bool) -> None:
     """Show each version's data, scores and verdict, newest first."""
@@ -26,7 +26,7 @@ def list_versions(store: str, as_json: bool) -> None:
 
 @models.command()
 @click.argument("folder", metavar="DIR", type=options.FOLDER)
-@model_source.store
+@site_options.store(creates=True)
 def publish(folder: Path, store: str) -> None:
     """Make a model folder live, with no gate."""
     from tagstream_services.store import operations
@@ -39,7 +39,7 @@ def publish(folder: Path, store: str) -> None:
 
 @models.command()
 @click.argument("version", required=False)
-@model_source.store
+@site_options.store()
 @option("--out", type=options.FOLDER, required=True, help="The model folder to write.")
 def export(version: str | None, store: str, out: Path) -> None:
     """Write VERSION, or the live version, as a model folder."""
@@ -55,7 +55,7 @@ def export(version: str | None, store: str, out: Path) -> None:
 
 @models.command()
 @click.argument("version", required=False)
-@model_source.store
+@site_options.store()
 @option("--allow-erased", is_flag=True, help="Serve a version that holds erased questions until it is rebuilt.")
 def rollback(version: str | None, store: str, allow_erased: bool) -> None:
     """Make VERSION, or the one before the live version, live, and pin it."""
@@ -67,7 +67,7 @@ def rollback(version: str | None, store: str, allow_erased: bool) -> None:
 
 
 @models.command()
-@model_source.store
+@site_options.store()
 def unpin(store: str) -> None:
     """Let the trainer replace the live version again."""
     from tagstream_services.store import operations
@@ -77,7 +77,7 @@ def unpin(store: str) -> None:
 
 
 @models.command()
-@model_source.store
+@site_options.store()
 def purge(store: str) -> None:
     """Delete the versions that hold erased questions."""
     from tagstream_services.store import operations

@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tagstream_services.cli import options
+from tagstream_services.cli import options, site_options
 from tagstream_services.cli.options import option
-from tagstream_services.cli.service_options import kafka
-from tagstream_services.kafka.cluster import Cluster
 from tagstream_services.kafka.specs import TOPICS
 
 if TYPE_CHECKING:
     from tagstream.readers import Columns
+    from tagstream_services.history.topics import Topics
 
 
 @click.command()
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 @option("--without-tags", is_flag=True, help="Questions: leave out their tags, which would count as already given.")
 @option("--output-topic", metavar="NAME", help="Questions: a topic of your own, for a backfill; without the prefix.")
 @options.columns
-@kafka
+@site_options.history(creates=True, with_store=False)
 def send(
     files: tuple[Path, ...],
     to: str,
@@ -30,7 +29,7 @@ def send(
     without_tags: bool,
     output_topic: str | None,
     columns: "Columns",
-    cluster: Cluster,
+    topics: "Topics",
 ) -> None:
     """Send FILES into a topic.
 
@@ -44,10 +43,14 @@ def send(
 
     import asyncio
 
+    from tagstream_services.history.in_kafka import KafkaTopics
     from tagstream_services.history.sending import read_for, send_events
 
-    sent = asyncio.run(send_events(cluster, name, read_for(to, files, columns, without_tags), overwrite))
-    click.echo(f"sent {sent.count:,} to {cluster.topic(name)}")
+    if to == "questions" and not isinstance(topics, KafkaTopics):
+        raise click.UsageError("a site's folder has no topic of questions: use `tagstream tag --site DIR`")
+
+    sent = asyncio.run(send_events(topics, name, read_for(to, files, columns, without_tags), overwrite))
+    click.echo(f"sent {sent.count:,} to {topics.topic(name)}")
     if sent.left_alone:
         why = "were erased" if overwrite else "are already there; --overwrite replaces them"
         click.echo(f"left out {sent.left_alone:,} whose ids {why}")

@@ -6,13 +6,11 @@ from typing import Any
 
 import click
 
-from tagstream.scoring.policy import Policy
-from tagstream_services.cli.model_source import model_source, policy
+from tagstream_services.cli.model_source import policy, served_sites
 from tagstream_services.cli.options import option
 from tagstream_services.cli.service_options import AnyCommand, kafka, service
-from tagstream_services.kafka.cluster import Cluster
-from tagstream_services.live.source import ModelSource
 from tagstream_services.monitoring.settings import Monitoring
+from tagstream_services.sites.site import Site
 from tagstream_services.workers.route import LIVE_TOPICS, Route
 
 
@@ -45,7 +43,8 @@ def routed(name: str) -> Callable[[AnyCommand], AnyCommand]:
             route = Route(name, *map(arguments.pop, own))
             # A name that Kafka would refuse is reported now, not once a model has loaded.
             for checked in (route.input_topic, route.output_topic, route.group):
-                arguments["cluster"].topic(checked)
+                for site in arguments["sites"]:
+                    site.cluster.topic(checked)
             return command(route=route, **arguments)
 
         return run
@@ -54,29 +53,29 @@ def routed(name: str) -> Callable[[AnyCommand], AnyCommand]:
 
 
 @click.command()
-@model_source
 @kafka
+@served_sites
 @service
 @routed("embedder")
-def embedder(source: ModelSource, cluster: Cluster, monitoring: Monitoring, route: Route) -> None:
+def embedder(sites: list[Site], monitoring: Monitoring, route: Route) -> None:
     """Turn the questions topic into vectors."""
     from tagstream_services.live.model import live_encoder
     from tagstream_services.workers.embedding import EMBEDDING
     from tagstream_services.workers.process import run_worker
 
-    run_worker(cluster, route, monitoring, live_encoder(source), EMBEDDING)
+    run_worker(sites, route, monitoring, lambda site: live_encoder(site.source), EMBEDDING)
 
 
 @click.command()
-@model_source
 @policy
 @kafka
+@served_sites
 @service
 @routed("tagger")
-def tagger(source: ModelSource, policy: Policy, cluster: Cluster, monitoring: Monitoring, route: Route) -> None:
+def tagger(sites: list[Site], monitoring: Monitoring, route: Route) -> None:
     """Turn the vectors topic into suggestions."""
-    from tagstream_services.live.model import live_tagger
+    from tagstream_services.sites.models import site_tagger
     from tagstream_services.workers.process import run_worker
     from tagstream_services.workers.tagging import TAGGING
 
-    run_worker(cluster, route, monitoring, live_tagger(source, policy, cluster), TAGGING)
+    run_worker(sites, route, monitoring, site_tagger, TAGGING)

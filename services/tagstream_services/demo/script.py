@@ -11,6 +11,7 @@ from tagstream.events import Decision, Suggestion
 from tagstream_services.demo.asking import ask
 from tagstream_services.demo.site import DemoSite
 from tagstream_services.demo.stage import EMBEDDED_BYTES, Stage, staged
+from tagstream_services.history.in_kafka import KafkaTopics
 from tagstream_services.history.sending import Sendable, send_events
 from tagstream_services.kafka.cluster import Cluster
 from tagstream_services.store import listing
@@ -49,14 +50,14 @@ def run_demo(site: DemoSite, cluster: Cluster | None, settings: Settings) -> Non
 
 
 def _send(stage: Stage, topic: str, events: Iterable[Sendable]) -> None:
-    if error := asyncio.run(send_events(stage.cluster, topic, events)).error:
+    if error := asyncio.run(send_events(KafkaTopics(stage.cluster), topic, events)).error:
         raise error
 
 
 def _train(stage: Stage, settings: Settings) -> str | None:
     """The new version, once the workers serve it; None if there is none."""
     # The embedded broker cannot be told to keep records, and nothing outlives the demo.
-    run = run_once(stage.cluster, Store(stage.store), Request(settings, accept_expiry=stage.embedded))
+    run = run_once(KafkaTopics(stage.cluster), Store(stage.store), Request(settings, accept_expiry=stage.embedded))
     for comparison in run.comparisons:
         click.echo(f"  gate {'passed' if comparison.passed else 'FAILED'}: {comparison}")
     if run.outcome != "published" or not run.version:

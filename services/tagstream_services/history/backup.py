@@ -12,15 +12,15 @@ from tagstream_services.history.decisions import read_topic
 from tagstream_services.history.guards import HistoryError
 from tagstream_services.history.ledger import DecisionLedger, Ledger, catalogue_ledger
 from tagstream_services.history.stored_texts import lend_stored_texts
-from tagstream_services.kafka.cluster import Cluster
+from tagstream_services.history.topics import Topics
 from tagstream_services.store.store import Store
 
 log = logging.getLogger(__name__)
 
 
-def back_up(cluster: Cluster, name: str, out: Path | None, store: Store | None = None) -> None:
+def back_up(topics: Topics, name: str, out: Path | None, store: Store | None = None) -> None:
     ledger: Ledger[Any] = DecisionLedger() if name == "decisions" else catalogue_ledger()
-    bad = asyncio.run(read_topic(cluster, name, ledger))
+    bad = asyncio.run(read_topic(topics, name, ledger))
     if isinstance(ledger, DecisionLedger):
         if store:
             lend_stored_texts(store, ledger)
@@ -34,7 +34,7 @@ def back_up(cluster: Cluster, name: str, out: Path | None, store: Store | None =
         out.write_bytes(b"".join(lines))  # a pipe or a device, which must not be replaced
     elif not lines and out.exists() and out.stat().st_size:
         # A nightly job would otherwise destroy the backup on the night that it is needed.
-        raise HistoryError(f"{cluster.topic(name)} is empty, so {out} is left as it is")
+        raise HistoryError(f"{topics.topic(name)} is empty, so {out} is left as it is")
     else:
         out = out.resolve()
         with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as folder:
@@ -44,4 +44,4 @@ def back_up(cluster: Cluster, name: str, out: Path | None, store: Store | None =
             disk.sync_file(draft)
             draft.replace(out)
         disk.sync_folder(out.parent)
-    log.info("wrote %d records of %s, and left out %d bad ones", len(lines), cluster.topic(name), len(bad))
+    log.info("wrote %d records of %s, and left out %d bad ones", len(lines), topics.topic(name), len(bad))

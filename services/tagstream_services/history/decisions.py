@@ -1,4 +1,4 @@
-"""Reading the history from Kafka, and erasing questions there."""
+"""Reading the history, and erasing questions in it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -7,10 +7,9 @@ from typing import NamedTuple
 from tagstream.errors import InputError
 from tagstream.events import CatalogueEntry
 from tagstream_services.history.ledger import ERASED_HEADER, DecisionLedger, Entry, Ledger, catalogue_ledger
+from tagstream_services.history.topics import Topics
 from tagstream_services.kafka.clients import Record
-from tagstream_services.kafka.cluster import Cluster
-from tagstream_services.kafka.reading import TopicReader
-from tagstream_services.kafka.sending import Outgoing, Sender
+from tagstream_services.kafka.sending import Outgoing
 
 
 class BadRecord(NamedTuple):
@@ -31,10 +30,10 @@ class History:
         return sorted([*self.bad, *retags], key=lambda bad: bad.record.offset)
 
 
-async def read_topic(cluster: Cluster, name: str, ledger: Ledger[Entry]) -> list[BadRecord]:
+async def read_topic(topics: Topics, name: str, ledger: Ledger[Entry]) -> list[BadRecord]:
     """From where the ledger has got to."""
     bad = []
-    async with TopicReader(cluster, name) as reader:
+    async with topics.reader(name) as reader:
         reader.skip_to(ledger.positions)
         async for record in reader.to_end():
             try:
@@ -44,16 +43,16 @@ async def read_topic(cluster: Cluster, name: str, ledger: Ledger[Entry]) -> list
     return bad
 
 
-async def read_history(cluster: Cluster) -> History:
+async def read_history(topics: Topics) -> History:
     history = History()
-    history.bad += await read_topic(cluster, "decisions", history.decisions)
-    history.bad += await read_topic(cluster, "catalogue", history.catalogue)
+    history.bad += await read_topic(topics, "decisions", history.decisions)
+    history.bad += await read_topic(topics, "catalogue", history.catalogue)
     return history
 
 
-async def send_erasures(cluster: Cluster, ids: Iterable[str], other_keys: Iterable[bytes] = ()) -> None:
+async def send_erasures(topics: Topics, ids: Iterable[str], other_keys: Iterable[bytes] = ()) -> None:
     """`other_keys` hold these questions too, such as `{"id": 42}`."""
-    topic, mark = cluster.topic("decisions"), ((ERASED_HEADER, b"true"),)
-    async with Sender(cluster) as sender:
+    topic, mark = topics.topic("decisions"), ((ERASED_HEADER, b"true"),)
+    async with topics.writer() as sender:
         await sender.deliver(Outgoing(topic, key, None) for key in other_keys)
         await sender.deliver(Outgoing(topic, question_id.encode(), None, mark) for question_id in ids)

@@ -9,8 +9,8 @@ from tagstream.errors import InputError
 from tagstream_services.history.decisions import BadRecord, read_topic
 from tagstream_services.history.ledger import ERASED_HEADER, RESTATES_HEADER, Ledger
 from tagstream_services.history.sending import as_record
-from tagstream_services.kafka.cluster import Cluster
-from tagstream_services.kafka.sending import Outgoing, Sender
+from tagstream_services.history.topics import Topics
+from tagstream_services.kafka.sending import Outgoing
 from tagstream_services.kafka.specs import TOMBSTONE_MS
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 ROUNDS = 5
 
 
-async def restate(cluster: Cluster, name: str, ledger: Ledger[Any]) -> list[BadRecord]:
+async def restate(topics: Topics, name: str, ledger: Ledger[Any]) -> list[BadRecord]:
     """Settles the ledger's ids, and reads on. Returns the bad records that have come since it was read.
 
     The site may write an id between our reading and our writing. Readers then ignore the restatement, but compaction
@@ -27,16 +27,16 @@ async def restate(cluster: Cluster, name: str, ledger: Ledger[Any]) -> list[BadR
     """
     renew_before = time.time() * 1000 - TOMBSTONE_MS / 2
     ledger.unsettled |= {deleted for deleted in ledger.deleted if ledger.trails[deleted].timestamp < renew_before}
-    topic, bad = cluster.topic(name), []
+    topic, bad = topics.topic(name), []
     for _ in range(ROUNDS):
         records = [record for one in sorted(ledger.unsettled) for record in _restatements(topic, ledger, one)]
         if not records:
             break
-        async with Sender(cluster) as sender:
+        async with topics.writer() as sender:
             await sender.deliver(records)
         log.info("restated %d records of %s", len(records), topic)
         ledger.unsettled.clear()
-        bad += await read_topic(cluster, name, ledger)
+        bad += await read_topic(topics, name, ledger)
     return bad
 
 

@@ -15,9 +15,8 @@ from tagstream.text.cleaning import shortened
 from tagstream_services.history.decisions import read_topic
 from tagstream_services.history.ledger import DecisionLedger
 from tagstream_services.history.retags import has_text, with_text_of
-from tagstream_services.kafka.cluster import Cluster
-from tagstream_services.kafka.sending import Outgoing, Sender
-from tagstream_services.kafka.topics import ensure_topics
+from tagstream_services.history.topics import Topics
+from tagstream_services.kafka.sending import Outgoing
 
 Sendable = Question | CatalogueEntry
 
@@ -44,12 +43,11 @@ def read_for(kind: str, files: Sequence[Path], columns: Columns, without_tags: b
     return (question.model_copy(update={"tags": []}) for question in questions) if without_tags else questions
 
 
-async def send_events(cluster: Cluster, name: str, events: Iterable[Sendable], overwrite: bool = False) -> Sent:
-    await ensure_topics(cluster, [name])
-    topic, sent = cluster.topic(name), Sent()
+async def send_events(topics: Topics, name: str, events: Iterable[Sendable], overwrite: bool = False) -> Sent:
+    topic, sent = topics.topic(name), Sent()
     if name == "decisions":
         ledger = DecisionLedger()
-        await read_topic(cluster, name, ledger)
+        await read_topic(topics, name, ledger)
         events = _reconciled(cast(Iterable[Decision], events), ledger, overwrite, sent)
 
     def records() -> Iterator[Outgoing]:
@@ -61,7 +59,7 @@ async def send_events(cluster: Cluster, name: str, events: Iterable[Sendable], o
             except InputError as error:
                 sent.error = error
 
-    async with Sender(cluster) as sender:
+    async with topics.writer(name) as sender:
         sent.count = await sender.deliver(records())
     return sent
 

@@ -1,6 +1,6 @@
 """Records that can never succeed: their original bytes, with their origin and the reason in headers."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -38,7 +38,7 @@ def _own_headers(record: Record) -> list[tuple[str, bytes | None]]:
     return [(name, value) for name, value in record.headers if not name.startswith(HEADER)]
 
 
-def dead_letter(cluster: Cluster, record: Record, reason: str, detail: str, service: str) -> Outgoing:
+def dead_letter(full_name: Callable[[str], str], record: Record, reason: str, detail: str, service: str) -> Outgoing:
     """`detail` must not quote the record: it is listed and logged."""
     metrics.DEAD_LETTERS.labels(record.topic, reason).inc()
     origin = {
@@ -49,7 +49,7 @@ def dead_letter(cluster: Cluster, record: Record, reason: str, detail: str, serv
     }
     facts = origin | {"reason": reason, "detail": detail[:1000], "service": service}
     headers = [(HEADER + name, str(value).encode()) for name, value in facts.items()]
-    topic = cluster.topic("dead-letters")
+    topic = full_name("dead-letters")
     pointer = Outgoing(topic, None, b"", [*headers, (HEADER + "omitted", b"true")])
     if isinstance(record.value, Unread):
         return pointer._replace(key=record.key, stand_in=pointer)

@@ -2,13 +2,16 @@
 
 import threading
 from abc import ABC, abstractmethod
+from contextvars import copy_context
 from typing import Self
 
 
 class Background(ABC):
     def __init__(self) -> None:
         self.stopping = threading.Event()
-        self._thread = threading.Thread(target=self.run, name=type(self).__name__, daemon=True)
+        self._thread = threading.Thread(
+            target=copy_context().run, args=[self.run], name=type(self).__name__, daemon=True
+        )
 
     @abstractmethod
     def run(self) -> None:

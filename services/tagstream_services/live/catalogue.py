@@ -11,9 +11,8 @@ from tagstream.events import CatalogueEntry
 from tagstream.model.model import Model
 from tagstream_services.history.catalogue import overlay
 from tagstream_services.history.ledger import catalogue_ledger
+from tagstream_services.history.topics import Reader, Topics
 from tagstream_services.kafka.clients import Record
-from tagstream_services.kafka.cluster import Cluster
-from tagstream_services.kafka.reading import TopicReader
 from tagstream_services.live.background import Background
 from tagstream_services.monitoring import metrics
 
@@ -27,9 +26,9 @@ CHECK_SECONDS = 5.0
 class LiveCatalogue(Background):
     """Calls `serve` whenever the model or the catalogue changes, once it has both."""
 
-    def __init__(self, cluster: Cluster, serve: Callable[[Model, list[CatalogueEntry]], None]) -> None:
+    def __init__(self, topics: Topics, serve: Callable[[Model, list[CatalogueEntry]], None]) -> None:
         super().__init__()
-        self._cluster = cluster
+        self._topics = topics
         self._serve = serve
         self._lock = threading.Lock()
         self._model: Model | None = None
@@ -51,7 +50,7 @@ class LiveCatalogue(Background):
                 self.stopping.wait(RETRY_SECONDS)
 
     async def _follow(self) -> None:
-        async with TopicReader(self._cluster, "catalogue") as reader:
+        async with self._topics.reader("catalogue") as reader:
             records = [record async for record in reader.to_end()]
             self._apply(records, whole=True)
             metrics.CATALOGUE_STALE.set(0)
@@ -68,7 +67,7 @@ class LiveCatalogue(Background):
                     return
                 landmark = newest or landmark
 
-    async def _apply_arrivals(self, reader: TopicReader) -> "Record | None":
+    async def _apply_arrivals(self, reader: Reader) -> "Record | None":
         """Until the next check is due. Returns the last record, if any came."""
         newest, due = None, time.monotonic() + CHECK_SECONDS
         while time.monotonic() < due and not self.stopping.is_set():

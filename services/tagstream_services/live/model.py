@@ -1,6 +1,5 @@
 """The model that a service is using now."""
 
-import gc
 import logging
 import threading
 from collections.abc import Iterator
@@ -11,7 +10,6 @@ from typing import Generic, TypeVar
 
 import onnxruntime
 
-from tagstream.compute.kernels import prepare_kernels
 from tagstream.compute.runtime import CUDA, Runtime
 from tagstream.encoding.encoder import Encoder
 from tagstream.events import CatalogueEntry, Question
@@ -20,7 +18,7 @@ from tagstream.model.manifest import Manifest, read_manifest
 from tagstream.model.model import Model
 from tagstream.scoring.policy import Policy
 from tagstream.tagger import Tagger
-from tagstream_services.kafka.cluster import Cluster
+from tagstream_services.history.topics import Topics
 from tagstream_services.live.catalogue import LiveCatalogue
 from tagstream_services.live.follower import Load, StoreFollower, Suspend
 from tagstream_services.live.source import ModelSource
@@ -39,6 +37,8 @@ class LiveModel(Generic[Served]):
     def __init__(self) -> None:
         self.current: Served | None = None
         self.version: str | None = None
+        # Why there is no model, for those who ask meanwhile.
+        self.awaiting = "no model is loaded yet"
         self._loaded = threading.Event()
 
     @staticmethod
@@ -78,11 +78,8 @@ def live_encoder(source: ModelSource) -> Iterator[LiveModel[Encoder]]:
 
 
 @contextmanager
-def live_tagger(source: ModelSource, policy: Policy, cluster: Cluster | None = None) -> Iterator[LiveModel[Tagger]]:
-    """With a cluster, the tagger also follows the catalogue topic, and is not ready until it has read it."""
-    prepare_kernels()
-    # Numba's objects stay to the end, and would lengthen every full collection.
-    gc.freeze()
+def live_tagger(source: ModelSource, policy: Policy, topics: Topics | None = None) -> Iterator[LiveModel[Tagger]]:
+    """With topics, the tagger also follows the catalogue topic, and is not ready until it has read it."""
     live = LiveModel[Tagger]()
     # The store and the catalogue are followed on two threads, and neither may undo the other's change.
     switching = threading.Lock()
@@ -101,7 +98,7 @@ def live_tagger(source: ModelSource, policy: Policy, cluster: Cluster | None = N
                 live.swap(live.current.with_policy(policy), live.current.version)
 
     with ExitStack() as stack:
-        catalogue = stack.enter_context(LiveCatalogue(cluster, serve)) if cluster else None
+        catalogue = stack.enter_context(LiveCatalogue(topics, serve)) if topics else None
 
         def load(folder: Path) -> None:
             model = Model.load(folder, Runtime.choose(source.device, source.threads))

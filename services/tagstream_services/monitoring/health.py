@@ -27,6 +27,8 @@ class Health:
     def __init__(self) -> None:
         self._alive: dict[str, Check] = {}
         self._ready: dict[str, Check] = {}
+        # The process passes while any site does, so that one site's fault takes no other out of service.
+        self.sites: dict[str, Health] = {}
 
     def alive(self, name: str, check: Check) -> None:
         """Add a check whose failure a restart could mend."""
@@ -38,7 +40,10 @@ class Health:
 
     def failing(self, readiness: bool = False) -> list[str]:
         checks = [*self._alive.items(), *(self._ready.items() if readiness else ())]
-        return [name for name, check in checks if not check()]
+        own = [name for name, check in checks if not check()]
+        by_site = [site.failing(readiness) for site in list(self.sites.values())]
+        of_sites = [name for failing in by_site for name in failing] if all(by_site) else []
+        return list(dict.fromkeys(own + of_sites))
 
     def probe(self, path: str) -> tuple[int, str]:
         """The HTTP status and body for one of `PROBE_PATHS`."""

@@ -8,6 +8,7 @@ import traceback
 from datetime import UTC, datetime
 
 from tagstream.errors import TagstreamError
+from tagstream_services.monitoring.site import current_site
 
 OWN_PACKAGES = ("tagstream", "tagstream_training", "tagstream_services")
 REPEAT_SECONDS = 30
@@ -34,6 +35,8 @@ class Lines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         fields = {name: value for name, value in vars(record).items() if name not in _STANDARD_FIELDS}
+        if site := current_site.get():
+            fields["site"] = site
         if record.exc_info and (error := record.exc_info[1]):
             frames = traceback.extract_tb(error.__traceback__)
             fields |= {"error": describe_error(error), "stack": [f"{f.filename}:{f.lineno} {f.name}" for f in frames]}

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from http.server import ThreadingHTTPServer
 from typing import Any
 
@@ -16,6 +17,7 @@ from tagstream_services.monitoring import metrics
 from tagstream_services.monitoring.health import PROBE_PATHS, Health
 from tagstream_services.monitoring.logs import set_up_logs
 from tagstream_services.monitoring.settings import Monitoring
+from tagstream_services.monitoring.site import working_for
 
 __all__ = ["Monitoring", "monitored"]
 
@@ -67,12 +69,18 @@ class _Server(ThreadingHTTPServer):
         log.debug("a monitoring request failed", exc_info=True)
 
 
+def _passes(health: Health, readiness: bool) -> bool:
+    return not health.failing(readiness)
+
+
 @contextmanager
 def monitored(service: str, settings: Monitoring, health: Health) -> Iterator[int]:
     """Set up the logs and serve the three paths. Yields the port."""
     set_up_logs(service, settings.log_format, settings.log_level)
-    metrics.HEALTHY.labels(service).set_function(lambda: not health.failing())
-    metrics.READY.labels(service).set_function(lambda: not health.failing(readiness=True))
+    for site, own in (health.sites or {"": health}).items():
+        with working_for(site):
+            metrics.HEALTHY.labels(service).set_function(partial(_passes, own, readiness=False))
+            metrics.READY.labels(service).set_function(partial(_passes, own, readiness=True))
     try:
         server = _Server(settings, health)
     except OSError as error:

@@ -12,7 +12,7 @@ from tagstream.errors import InputError, ModelError
 from tagstream.events import Decision
 from tagstream_services.history.decisions import History, read_history, send_erasures
 from tagstream_services.history.ledger import DecisionLedger
-from tagstream_services.kafka.cluster import Cluster
+from tagstream_services.history.topics import Topics
 from tagstream_services.store.dataset import OLDER, TRAINED, read_ids, read_records
 from tagstream_services.store.state import State
 from tagstream_services.store.store import Store
@@ -24,10 +24,10 @@ log = logging.getLogger(__name__)
 
 
 def forget(
-    cluster: Cluster, store: Store, ids: Set[str], authors: Set[str], request: Request
+    topics: Topics, store: Store, ids: Set[str], authors: Set[str], request: Request
 ) -> tuple[set[str], str | None]:
     """Returns the ids erased, and the rebuilt live version if it held any."""
-    history = asyncio.run(read_history(cluster))
+    history = asyncio.run(read_history(topics))
     state = store.state()
     if not store.generation():
         log.warning("the store %s is empty: is it the one that the trainer uses?", store.url)
@@ -42,11 +42,11 @@ def forget(
             "%d of the ids, such as %r, are not in the history; none will be learnt", len(unknown), min(unknown)
         )
     erased = set(ids) | _asked_by(authors, history, store, state)
-    erase(cluster, store, history, request, erased)
+    erase(topics, store, history, request, erased)
     return erased, rebuild_without_erased(store, history, request)
 
 
-def erase(cluster: Cluster, store: Store, history: History, request: Request, more: Set[str] = frozenset()) -> None:
+def erase(topics: Topics, store: Store, history: History, request: Request, more: Set[str] = frozenset()) -> None:
     """Make the store, the topic, the cache and `history` agree on what is erased."""
     decisions, state = history.decisions, store.state()
     wanted = more | decisions.erased
@@ -57,7 +57,7 @@ def erase(cluster: Cluster, store: Store, history: History, request: Request, mo
     if not wanted <= set(state.erased):
         state = store.update(add)
     if unmarked := [question_id for question_id in state.erased if not decisions.deleted.get(question_id)]:
-        asyncio.run(send_erasures(cluster, unmarked, _other_keys(decisions, unmarked)))
+        asyncio.run(send_erasures(topics, unmarked, _other_keys(decisions, unmarked)))
     for question_id in unmarked:
         decisions.entries.pop(question_id, None)
         decisions.without_text.pop(question_id, None)

@@ -5,16 +5,16 @@ import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from tagstream.errors import ModelError
 from tagstream_services.history.decisions import BadRecord, History, read_history
-from tagstream_services.history.guards import check_retention
+from tagstream_services.history.ledger import Ledger
 from tagstream_services.history.restating import restate
 from tagstream_services.history.stored_texts import lend_stored_texts
-from tagstream_services.kafka.cluster import BrokerError, Cluster
+from tagstream_services.history.topics import Topics
+from tagstream_services.kafka.cluster import BrokerError
 from tagstream_services.kafka.dead_letters import dead_letter
-from tagstream_services.kafka.sending import Sender
-from tagstream_services.kafka.topics import ensure_topics
 from tagstream_services.monitoring.logs import describe_error
 from tagstream_services.scratch import scratch
 from tagstream_services.store.objects import StoreError
@@ -30,27 +30,28 @@ from tagstream_services.trainer.retrain import retrain
 log = logging.getLogger(__name__)
 
 
-def run_once(cluster: Cluster, store: Store, request: Request) -> Run:
+def run_once(topics: Topics, store: Store, request: Request) -> Run:
     """A failure is recorded in the store too, if that can be reached, and then raised."""
     started = time.monotonic()
     store.state()
     try:
-        history = asyncio.run(read_history(cluster))
+        history = asyncio.run(read_history(topics))
         lend_stored_texts(store, history.decisions)
-        refusal = _restate(cluster, history)
-        _dead_letter_once(cluster, store, history.unusable())
-        erase(cluster, store, history, request)
+        refusal = _restate(topics, history)
+        _dead_letter_once(topics, store, history.unusable())
+        erase(topics, store, history, request)
         # Erasure waits for no guard. A fresh candidate may make it needless, though, or be the only way to it.
         if not request.fresh:
             with suppress(ModelError) if request.force else _explaining_damage(store):
                 rebuild_without_erased(store, history, request)
         if not request.accept_expiry:
-            asyncio.run(check_retention(cluster))
+            asyncio.run(topics.check_retention())
         with _explaining_damage(store):
             run = _learn(store, history, request, started)
         rebuild_without_erased(store, history, request)
         if refusal:
             raise refusal
+        _mark_learnt(topics, history)
         return run
     except Exception as error:
         with suppress(StoreError):
@@ -58,11 +59,17 @@ def run_once(cluster: Cluster, store: Store, request: Request) -> Run:
         raise
 
 
-def _restate(cluster: Cluster, history: History) -> BrokerError | None:
+def _mark_learnt(topics: Topics, history: History) -> None:
+    ledgers: dict[str, Ledger[Any]] = {"decisions": history.decisions, "catalogue": history.catalogue}
+    positions = {name: ledger.positions for name, ledger in ledgers.items()}
+    topics.mark_learnt(positions, [name for name, ledger in ledgers.items() if not ledger.unsettled])
+
+
+def _restate(topics: Topics, history: History) -> BrokerError | None:
     """A refusal fails the run, but only at its end: deletions and erasures must reach the model all the same."""
     try:
-        history.bad += asyncio.run(restate(cluster, "decisions", history.decisions))
-        history.bad += asyncio.run(restate(cluster, "catalogue", history.catalogue))
+        history.bad += asyncio.run(restate(topics, "decisions", history.decisions))
+        history.bad += asyncio.run(restate(topics, "catalogue", history.catalogue))
     except BrokerError as error:
         return BrokerError(f"{error}. The trainer writes there so that retags and deletions outlast compaction")
     return None
@@ -95,7 +102,7 @@ def _record(store: Store, run: Run) -> None:
     store.update(lambda state: state.record(run))
 
 
-def _dead_letter_once(cluster: Cluster, store: Store, bad: Sequence[BadRecord]) -> None:
+def _dead_letter_once(topics: Topics, store: Store, bad: Sequence[BadRecord]) -> None:
     """The store remembers how far this has got: `dead-letters` itself expires, and the history does not."""
     marks = store.state().dead_lettered
     letters = []
@@ -103,13 +110,12 @@ def _dead_letter_once(cluster: Cluster, store: Store, bad: Sequence[BadRecord]) 
         offset, timestamp = marks.get(f"{record.topic}/{record.partition}", (-1, -1))
         # A topic that was made anew has low offsets again, and only the time tells.
         if record.offset > offset or record.timestamp > timestamp:
-            letters.append(dead_letter(cluster, record, reason="invalid", detail=cause, service="trainer"))
+            letters.append(dead_letter(topics.topic, record, reason="invalid", detail=cause, service="trainer"))
     if not letters:
         return
 
     async def send() -> None:
-        await ensure_topics(cluster, ["dead-letters"])
-        async with Sender(cluster) as sender:
+        async with topics.writer("dead-letters") as sender:
             await sender.deliver(letters)
 
     def remember(state: State) -> None:
@@ -120,4 +126,4 @@ def _dead_letter_once(cluster: Cluster, store: Store, bad: Sequence[BadRecord]) 
 
     asyncio.run(send())
     store.update(remember)
-    log.warning("%d bad records went to %s", len(letters), cluster.topic("dead-letters"))
+    log.warning("%d bad records went to %s (the last: %s)", len(letters), topics.topic("dead-letters"), bad[-1].cause)

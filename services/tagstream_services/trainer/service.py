@@ -8,7 +8,7 @@ from types import FrameType
 from typing import NoReturn
 
 from tagstream.errors import DeviceError
-from tagstream_services.kafka.cluster import Cluster
+from tagstream_services.history.topics import Topics
 from tagstream_services.live.memory import release_memory
 from tagstream_services.monitoring import metrics
 from tagstream_services.monitoring.server import Monitoring, monitored
@@ -26,23 +26,23 @@ log = logging.getLogger(__name__)
 RETRY_SECONDS = 10.0
 
 
-def train_once(cluster: Cluster, store: Store, request: Request, monitoring: Monitoring, patience: Patience) -> Run:
-    _exit_on_termination(128 + signal.SIGTERM)
+def train_once(topics: Topics, store: Store, request: Request, monitoring: Monitoring, patience: Patience) -> Run:
+    exit_on_termination(128 + signal.SIGTERM)
     with Liveness(patience) as liveness, monitored("trainer", monitoring, liveness.health), liveness.watching_a_run():
-        return _run(cluster, store, request)
+        return run_and_report(topics, store, request)
 
 
 def train_every(
-    interval: float, cluster: Cluster, store: Store, request: Request, monitoring: Monitoring, patience: Patience
+    interval: float, topics: Topics, store: Store, request: Request, monitoring: Monitoring, patience: Patience
 ) -> NoReturn:
-    _exit_on_termination(0)
+    exit_on_termination(0)
     with Liveness(patience) as liveness, monitored("trainer", monitoring, liveness.health):
         pause = RETRY_SECONDS
         while True:
             due = time.monotonic() + interval
             try:
                 with liveness.watching_a_run():
-                    _run(cluster, store, request)
+                    run_and_report(topics, store, request)
                 pause = RETRY_SECONDS
             except (ModuleNotFoundError, DeviceError):
                 raise  # No later run would mend an installation.
@@ -55,10 +55,10 @@ def train_every(
             time.sleep(max(0, due - time.monotonic()))
 
 
-def _run(cluster: Cluster, store: Store, request: Request) -> Run:
+def run_and_report(topics: Topics, store: Store, request: Request) -> Run:
     export(store.state())
     try:
-        run = run_once(cluster, store, request)
+        run = run_once(topics, store, request)
     finally:
         with suppress(StoreError):
             export(store.state())
@@ -70,7 +70,7 @@ def _run(cluster: Cluster, store: Store, request: Request) -> Run:
     return run
 
 
-def _exit_on_termination(code: int) -> None:
+def exit_on_termination(code: int) -> None:
     """Stopping is safe at any point. An exception, unlike the default, also removes the scratch folders."""
 
     def leave(_signal: int, _frame: FrameType | None) -> None:

@@ -64,7 +64,7 @@ class RecordBatch:
         """Dead-letter a record. Returns the least of its question that an answer needs, if its id can be read."""
         reason = reason_for(error)
         detail = str(error) if isinstance(error, Refused) else describe_error(error)
-        self.outgoing.append(dead_letter(self._cluster, record, reason, detail, self._group))
+        self.outgoing.append(dead_letter(self._cluster.topic, record, reason, detail, self._group))
         # A further death means that reading the value is what kills.
         question = question or _salvage(record.key, record.value if self._deaths <= FATAL_DEATHS else b"")
         where = {"topic": record.topic, "partition": record.partition, "offset": record.offset}

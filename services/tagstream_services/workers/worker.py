@@ -14,6 +14,7 @@ from tagstream_services.kafka.sending import Outgoing, Sender
 from tagstream_services.kafka.suspects import Suspects
 from tagstream_services.live.model import LiveModel, Served
 from tagstream_services.monitoring import metrics
+from tagstream_services.monitoring.site import current_site
 from tagstream_services.workers.batch import RecordBatch
 from tagstream_services.workers.isolation import check_inference
 from tagstream_services.workers.progress import Progress
@@ -42,6 +43,7 @@ class Worker(Generic[Served]):
         stage: Stage[Served],
         sender: Sender,
         progress: Progress,
+        turn: asyncio.Lock,
     ) -> None:
         self._cluster = cluster
         self._route = route
@@ -49,7 +51,8 @@ class Worker(Generic[Served]):
         self._stage: Stage[Served] = stage
         self._sender = sender
         self._progress = progress
-        self._inference = ThreadPoolExecutor(1, "inference")
+        self._turn = turn
+        self._inference = ThreadPoolExecutor(1, "inference", current_site.set, (current_site.get(),))
         service = route.service
         self._seconds = {name: metrics.STAGE_SECONDS.labels(service, name) for name in ("wait", "compute", "deliver")}
         self._size = metrics.BATCH_SIZE.labels(service)
@@ -68,11 +71,12 @@ class Worker(Generic[Served]):
 
     async def _handle_together(self, records: list[Record], suspects: Suspects) -> None:
         taken, loop = time.time(), asyncio.get_running_loop()
-        if deaths := suspects.deaths(records[0]):
-            # If this kills the process too, the record is not to blame, and it gets no further mark.
-            await loop.run_in_executor(self._inference, check_inference, lambda: self._stage.control(self._model()))
-        async with suspects.computing(records):
-            batch = await loop.run_in_executor(self._inference, self._compute, records, deaths)
+        async with self._turn:
+            if deaths := suspects.deaths(records[0]):
+                # If this kills the process too, the record is not to blame, and it gets no further mark.
+                await loop.run_in_executor(self._inference, check_inference, lambda: self._stage.control(self._model()))
+            async with suspects.computing(records):
+                batch = await loop.run_in_executor(self._inference, self._compute, records, deaths)
         computed = time.time()
         await self._deliver(batch.outgoing)
         delivered = time.time()

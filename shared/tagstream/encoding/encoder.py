@@ -1,5 +1,6 @@
 """Questions to vectors: the transformer reads a question's lead, and the token table all of it."""
 
+import copy
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -58,6 +59,8 @@ class Encoder:
         self.provider = runtime.provider
         self.precision = runtime.precision
         self._boilerplate = frozenset(info.boilerplate)
+        # Kept alive, so that the next site finds it too.
+        self._lender: Encoder | None = None
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
@@ -67,6 +70,14 @@ class Encoder:
         self.transformer = Transformer(folder, info.own_width, runtime) if info.max_tokens else None
         self.table = TokenTable(folder, self._tokenizer, info.table_tokens) if info.table_tokens else None
         self.second_view = Encoder(folder / SECOND_VIEW, info.second_view, runtime) if info.second_view else None
+
+    def for_site(self, folder: Path, info: EncoderInfo) -> "Encoder":
+        """The same tokenizer, graphs and table, with another site's boilerplate."""
+        encoder = copy.copy(self)
+        encoder.folder, encoder.info, encoder.fingerprint = folder, info, info.fingerprint
+        encoder._boilerplate = frozenset(info.boilerplate)
+        encoder._lender = self
+        return encoder
 
     def embed(self, questions: Sequence[Question]) -> list[Embedded]:
         return self.embed_cleaned([clean(question) for question in questions])

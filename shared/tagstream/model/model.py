@@ -1,10 +1,12 @@
 """A trained model, which loads, checks and saves itself."""
 
 import hashlib
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -30,6 +32,9 @@ from tagstream.tags.vocabulary import Tag, Vocabulary
 
 _TAGS = TypeAdapter(list[Tag])
 _ENTRIES = TypeAdapter(list[CatalogueEntry])
+# An encoder is most of a small model's memory, so the models that have the same one share it.
+_ENCODERS = WeakValueDictionary[tuple[object, ...], Encoder]()
+_LOADING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -149,6 +154,11 @@ class Model:
 
 def _encoder_in(folder: CheckedFolder, runtime: Runtime) -> Encoder:
     info = folder.manifest.encoder
-    for name in encoder_files(info):
-        folder.file(layout.ENCODER + name)
-    return Encoder(folder.path / layout.ENCODER, info, runtime)
+    files = [layout.ENCODER + name for name in encoder_files(info)]
+    for name in files:
+        folder.file(name)
+    key = runtime, info.with_boilerplate(()).model_dump_json(), *(folder.manifest.files[name] for name in files)
+    with _LOADING:
+        if not (encoder := _ENCODERS.get(key)):
+            encoder = _ENCODERS[key] = Encoder(folder.path / layout.ENCODER, info, runtime)
+    return encoder.for_site(folder.path / layout.ENCODER, info)

@@ -40,9 +40,9 @@ def held(tagger, serve):
 
         def send(api, body, path="/v1/suggest"):
             """Returns once the request is queued."""
-            before = api.server.batcher.queued
+            before = api.batcher.queued
             answer = pool.submit(api.post, path, json=body)
-            wait_for(lambda: api.server.batcher.queued > before and held.embedded)
+            wait_for(lambda: api.batcher.queued > before and held.embedded)
             return answer
 
         held.send = send
@@ -120,11 +120,11 @@ def test_nothing_more_is_computed_for_a_caller_who_has_gone(serve, held, monkeyp
     begun = {"questions": [{"id": "begun", "title": "Chain slips"}] * (1 if gather_seconds else 3)}
     with ExitStack() as callers:
         for path, body in (("suggest/batch", begun), ("suggest", QUESTIONS[0]), ("suggest/batch", begun)):
-            content, before = json.dumps(body), api.server.batcher.queued
+            content, before = json.dumps(body), api.batcher.queued
             caller = callers.enter_context(socket.create_connection(("127.0.0.1", api.base_url.port)))
             caller.sendall(f"POST /v1/{path} HTTP/1.1\r\nContent-Length: {len(content)}\r\n\r\n{content}".encode())
-            wait_for(lambda before=before: api.server.batcher.queued > before and held.embedded)
-    wait_for(lambda: api.server.batcher.queued == 0, 30)
+            wait_for(lambda before=before: api.batcher.queued > before and held.embedded)
+    wait_for(lambda: api.batcher.queued == 0, 30)
     stayed = held.send(api, {"id": "stayed", "title": "Chain slips"})
     held.release.set()
     assert stayed.result().json()["id"] == "stayed"
@@ -179,4 +179,4 @@ def test_it_stops_when_every_question_breaks_inference(serve, tagger):
     api = serve(before_embedding(tagger, lambda _: 1 / 0))
     assert api.post("/v1/suggest", json=QUESTIONS[0]).status_code == 503
     wait_for(lambda: not api.server.servers[0].is_serving())
-    assert "known-good" in str(api.server.batcher.broken)
+    assert "known-good" in str(api.batcher.broken)

@@ -9,6 +9,7 @@ from tagstream_services.history.guards import HistoryError
 from tagstream_services.store.dataset import OLDER, read_ids
 from tagstream_services.store.operations import holds_erased
 from tagstream_services.trainer import candidate
+from tests.fixtures.folder_site import on_both
 from tests.fixtures.kafka import fresh_cluster
 from tests.fixtures.site import Site
 from tests.fixtures.trainer import HISTORY, LATER, Trainer, flood, question_ids
@@ -30,6 +31,7 @@ def cached(trainer, question_id):
         return cache.execute(query, [question_id]).fetchone()[0]
 
 
+@on_both
 def test_erasure_neither_waits_for_the_gate_nor_waives_it(trained, broker, tmp_path):
     site, export = trained.site, tmp_path / "export.jsonl"
     export.write_text(json.dumps(PRIVATE))
@@ -55,7 +57,7 @@ def test_erasure_neither_waits_for_the_gate_nor_waives_it(trained, broker, tmp_p
     site.send("decisions", PRIVATE)
     assert trained.run().outcome == "rejected"
     assert site.read("decisions")[-1][:2] == (b"private", None)
-    assert not traces(tmp_path / "store", b"zebulon")
+    assert traces(tmp_path, b"zebulon") == [export]
 
     # Nor does restoring an old backup into a new cluster.
     restored = Trainer(Site(fresh_cluster(broker)), tmp_path, trained.cache)
@@ -65,6 +67,7 @@ def test_erasure_neither_waits_for_the_gate_nor_waives_it(trained, broker, tmp_p
     assert restored.command("history") == ""
 
 
+@on_both
 def test_a_pinned_version_is_rebuilt_and_stays_pinned(trained):
     first = trained.state.live_version()
     ids = read_ids(trained.store, first)

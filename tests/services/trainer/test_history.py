@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tagstream_services.history.guards import HistoryError
+from tests.fixtures.folder_site import on_both
 from tests.fixtures.kafka import fresh_cluster
 from tests.fixtures.models import SAMPLE
 from tests.fixtures.services import wait_for
@@ -28,6 +29,7 @@ def test_a_topic_that_will_expire_is_refused(trained, topic):
     assert trained.run(accept_expiry=True).outcome == "unchanged"
 
 
+@on_both
 def test_a_history_that_has_shrunk_is_refused_even_if_refilled(trained):
     first = trained.state.live
     trained.site.send_all("decisions", [None] * 70, keys=[decision["id"] for decision in HISTORY[:70]])
@@ -47,6 +49,7 @@ def test_a_model_published_by_hand_is_not_replaced_by_one_of_a_few_decisions(tra
         trainer.run()
 
 
+@on_both
 def test_a_backup_restores_a_lost_cluster(trained, broker, tmp_path):
     odd = {
         "id": "odd",

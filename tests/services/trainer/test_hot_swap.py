@@ -167,7 +167,7 @@ def test_a_swap_prepares_the_evidence_once(trained, small_model, tmp_path, monke
         threads.append(threading.current_thread())
         prepare(*arguments)
 
-    with live_tagger(ModelSource(store=trained.store.url, threads=1), Policy(), trained.site.cluster) as live:
+    with live_tagger(ModelSource(store=trained.store.url, threads=1), Policy(), trained.site.topics) as live:
         assert live.wait(60)
         monkeypatch.setattr(Neighbours, "__init__", counted)
         trained.command("models", "publish", renamed(small_model, tmp_path / "next", "next"))

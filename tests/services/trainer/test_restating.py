@@ -42,8 +42,8 @@ def backup(trainer):
 
 
 def settle(site):
-    history = asyncio.run(read_history(site.cluster))
-    asyncio.run(restating.restate(site.cluster, "decisions", history.decisions))
+    history = asyncio.run(read_history(site.topics))
+    asyncio.run(restating.restate(site.topics, "decisions", history.decisions))
 
 
 def test_retags_and_connects_tombstones_reach_the_model_and_outlast_compaction(trained):
@@ -84,9 +84,9 @@ def test_retags_and_connects_tombstones_reach_the_model_and_outlast_compaction(t
 
 def test_a_record_that_the_site_writes_meanwhile_wins(site):
     site.send_all("decisions", [HISTORY[0], {"id": HISTORY[0]["id"], "tags": ["stale"]}])
-    history = asyncio.run(read_history(site.cluster))
+    history = asyncio.run(read_history(site.topics))
     site.send("decisions", HISTORY[0] | {"title": "Edited", "tags": ["newest"]})
-    asyncio.run(restating.restate(site.cluster, "decisions", history.decisions))
+    asyncio.run(restating.restate(site.topics, "decisions", history.decisions))
     *_, overtaken, last = site.read("decisions")
     assert (overtaken.json["tags"], last.json["tags"], last.json["title"]) == (["stale"], ["newest"], "Edited")
 

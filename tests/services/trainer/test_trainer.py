@@ -15,6 +15,7 @@ from tagstream.readers import read_decisions
 from tagstream_services.store.dataset import read_ids
 from tagstream_services.trainer.gate import Gate
 from tagstream_training.data.vector_cache import VectorCache
+from tests.fixtures.folder_site import on_both
 from tests.fixtures.models import SAMPLE
 from tests.fixtures.trainer import HISTORY, LATER, flood, question_ids, replace_file, sample
 
@@ -23,6 +24,7 @@ def trained_ids(trainer):
     return question_ids(trainer.live_folder())
 
 
+@on_both
 def test_nothing_is_done_when_nothing_changed(trained):
     first = trained.state.live_version()
     assert [(c.rival, c.passed) for c in first.comparisons] == [("popularity", True)]
@@ -31,6 +33,7 @@ def test_nothing_is_done_when_nothing_changed(trained):
     assert trained.state.versions == [first]
 
 
+@on_both
 def test_a_retrain_takes_in_edits_deletions_and_a_new_tag(trained, caplog):
     first = trained.state.live_version()
     learnt = read_ids(trained.store, first).trained
@@ -61,6 +64,7 @@ def test_a_retrain_takes_in_edits_deletions_and_a_new_tag(trained, caplog):
     assert trained.state.live_version().encoder_folder == first.encoder_folder
 
 
+@on_both
 def test_a_bad_record_is_dead_lettered_once(trained):
     site = trained.site
     site.send("decisions", b"\xff not JSON", key="a")
@@ -75,6 +79,7 @@ def test_a_bad_record_is_dead_lettered_once(trained):
     assert b"tags" in letters[2].headers["tagstream-detail"]
 
 
+@on_both
 def test_a_flood_is_rejected_and_a_deletion_beside_it_still_leaves_the_model(trained, start):
     first, deleted = trained.state.live, min(trained_ids(trained))
     before = trained_ids(trained)
