@@ -75,7 +75,7 @@ RELEASE = 9bb1932
 
 # Every part runs, even if an earlier one has missed a floor.
 bench: $(VENV)/installed-dev .venv-taggers/installed-peers .venv-embedders/installed-peers .venv-release/installed
-	missed=0; for part in scale speed "speed annif --sites beer stackoverflow physics" commands; do \
+	missed=0; for part in scale speed "speed annif --sites beer stackoverflow physics" commands serving; do \
 		$(BIN)/python -m benchmarks.$$part || missed=1; \
 	done; exit $$missed
 

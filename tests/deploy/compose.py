@@ -12,13 +12,13 @@ from tests.fixtures.kafka import new_broker
 TOKEN = "the-operators-token"
 
 
-def config_command(*overrides):
-    files = [part for name in ("docker-compose.yml", *overrides) for part in ("--file", ROOT / name)]
+def config_command(*overrides, base="docker-compose.yml"):
+    files = [part for name in (base, *overrides) for part in ("--file", ROOT / name)]
     return [*tool("docker-compose"), *files, "--env-file", "/dev/null", "--profile", "*", "config", "--format", "json"]
 
 
-def services(*overrides):
-    return json.loads(run(*config_command(*overrides), env={"TAGSTREAM_TOKEN": TOKEN}))["services"]
+def services(*overrides, env=(), **base):
+    return json.loads(run(*config_command(*overrides, **base), env={"TAGSTREAM_TOKEN": TOKEN, **dict(env)}))["services"]
 
 
 def image_name(service):

@@ -2,13 +2,16 @@
 
 import json
 import math
+from pathlib import Path
 
 import kubernetes_validate
 import pytest
 import yaml
 
+from tagstream import Policy
 from tagstream_services.cli import main
 from tagstream_services.kafka.cluster import Cluster
+from tagstream_services.sites.file import read_sites
 from tests.broker.secured import PASSWORD, secured_options
 from tests.deploy.containers import Container, fetch, warm_cache
 from tests.deploy.images import stages
@@ -40,6 +43,13 @@ EVERYTHING = {
     "monitoring": {"serviceMonitor": True, "rules": True, "dashboard": True, "labels": {"release": "watch"}},
 }
 LEAST = {"api": {"enabled": False}, "trainer": {"enabled": False}, "store": {"existingClaim": "mine"}}
+SITES = {
+    "sites": {"beer": {"tokenSecret": "beer", "adminTokenSecret": "beer-admin"}, "tea": {"topicPrefix": "t."}},
+    "api": {"adminTokenSecret": "operator"},
+    "tagger": SCALED,
+}
+SERVE = {"serve": {"enabled": True}, "sites": {"beer": {}, "tea": {}}, "api": {"adminTokenSecret": "operator"}}
+CHOICES = {"default": {}, "secured": SECURED, "everything": EVERYTHING, "least": LEAST, "sites": SITES, "serve": SERVE}
 
 
 def template(values):
@@ -66,7 +76,7 @@ def variables(pod):
     return {entry["name"]: entry.get("value", entry.get("valueFrom")) for entry in pod["containers"][0]["env"]}
 
 
-@pytest.mark.parametrize("values", [{}, SECURED, EVERYTHING, LEAST], ids=["default", "secured", "everything", "least"])
+@pytest.mark.parametrize("values", CHOICES.values(), ids=CHOICES)
 def test_the_manifests_are_valid(values, tmp_path):
     (tmp_path / "values.json").write_text(json.dumps(values))
     run(*tool("helm"), "lint", "--strict", CHART, "--values", tmp_path / "values.json")
@@ -93,6 +103,8 @@ def test_the_manifests_are_valid(values, tmp_path):
         ({"kafka": {"sasl": {"mechanism": "PLAIN", "secret": "login"}}}, "credentials unencrypted"),
         ({"kafka": {"tls": {"enabled": True}, "sasl": {"mechanism": "PLAIN"}}}, "needs kafka.sasl.secret"),
         ({"api": {"tokenSecret": ""}}, "api.allowAnonymous"),
+        ({"sites": {"Not/A.Name": {}}}, "Not/A.Name"),
+        (SERVE | {"sites": {"beer": {"tokenSecret": "beer"}}}, "files in its folder"),
         ({"store": {"url": "/models"}}, "url"),
     ],
 )
@@ -100,6 +112,32 @@ def test_mistaken_values_are_refused(values, message):
     done = template(values)
     assert done.returncode
     assert message in done.stderr
+
+
+def test_the_sites_file_names_what_is_mounted_and_scaled(tmp_path):
+    manifests = render(SITES)
+    (written,) = of_kind(manifests, "ConfigMap")
+    (tmp_path / "sites.toml").write_text(written["data"]["sites.toml"])
+    beer, tea = read_sites(tmp_path / "sites.toml", Cluster("kafka:9092"), Policy(), "cpu", 1)
+    assert (beer.source.store, tea.source.store) == ("/var/lib/tagstream/beer", "/var/lib/tagstream/tea")
+    for name, pod in pods(manifests).items():
+        mounted = {Path(mount["mountPath"]) for mount in pod["containers"][0]["volumeMounts"]}
+        assert Path(variables(pod)["TAGSTREAM_SITES"]).parent in mounted
+        assert ({beer.token_file.parent, beer.admin_token_file.parent} <= mounted) == (name == "api")
+    (scaled,) = of_kind(manifests, "ScaledObject")
+    groups = [trigger["metadata"]["consumerGroup"] for trigger in scaled["spec"]["triggers"]]
+    assert groups == [site.cluster.group("tagger") for site in (beer, tea)] == ["tagstream.beer.tagger", "t.tagger"]
+
+
+def test_serve_is_one_pod_with_a_folder_for_each_site():
+    manifests = render(SERVE)
+    ((name, pod),) = pods(manifests).items()
+    (container,) = pod["containers"]
+    arguments = main.commands[name].make_context(name, container["args"][1:]).params
+    assert (container["image"], arguments["host"]) == ("tagstream-train:0.1.0", "0.0.0.0")
+    assert [str(folder) for folder in arguments["folders"]] == ["/var/lib/tagstream/beer", "/var/lib/tagstream/tea"]
+    assert {"name": "store", "mountPath": "/var/lib/tagstream", "readOnly": False} in container["volumeMounts"]
+    assert of_kind(manifests, "Deployment")[0]["spec"]["strategy"] == {"type": "Recreate"}
 
 
 def test_gpus_scaling_and_overrides():

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tagstream_services.cli import main
 from tests.broker.jars import VERSION
 from tests.deploy.compose import config_command, image_name, services
 from tests.deploy.tools import attempt
@@ -55,3 +56,22 @@ def test_the_gpu_override(stack):
             assert service["environment"] == stack[name]["environment"] | {"TAGSTREAM_DEVICE": "cuda"}
             assert service["deploy"]["resources"]["reservations"]["devices"][0]["capabilities"] == ["gpu"]
             assert image_name(service) == "cuda" or service["build"]["args"] == {"GPU": "1"}
+
+
+def test_the_override_for_several_sites_mounts_their_file(stack):
+    several = services("deploy/compose.sites.yml")
+    for name in ("embedder", "tagger", "api", "trainer"):
+        environment, targets = several[name]["environment"], [volume["target"] for volume in several[name]["volumes"]]
+        assert str(Path(environment.pop("TAGSTREAM_SITES")).parent) in targets
+        assert (environment, "/var/lib/tagstream" in targets) == (stack[name]["environment"], True)
+
+
+def test_serve_needs_no_kafka_and_is_watched():
+    alone = services(base="deploy/compose.serve.yml", env={"SITES": "beer tea"})
+    assert set(alone) == {"serve", "prometheus", "grafana"}
+    name, *arguments = alone["serve"]["command"]
+    assert main.commands[name].make_context(name, arguments).params["folders"] == (Path("beer"), Path("tea"))
+    assert alone["serve"]["working_dir"] in [volume["target"] for volume in alone["serve"]["volumes"]]
+    (job,) = yaml.safe_load(mounted(alone["prometheus"])[Path("/etc/prometheus/prometheus.yml")])["scrape_configs"]
+    assert (job["honor_labels"], job["static_configs"][0]["targets"]) == (True, ["serve:9400"])
+    assert len(mounted(alone["grafana"])) == 3

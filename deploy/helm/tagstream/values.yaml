@@ -1,4 +1,26 @@
-# One release serves one site. See docs/deploying.md.
+# See docs/deploying.md.
+
+# Several sites in one release, as in `beer: {tokenSecret: beer-api}`. With none, it serves one.
+# Each may have `tokenSecret` and `adminTokenSecret`, which open that site alone, and on Kafka a `topicPrefix`.
+# By default that is kafka.topicPrefix, the site's name and a dot. Its store is under the release's, by its name.
+sites: {}
+
+# With no Kafka: one pod runs `tagstream serve`, and none of the other services is made.
+# It takes its tokens from `api`. The sites' own are files in their folders.
+serve:
+  enabled: false
+  # Holds the sites' folders, so it outlives the release.
+  size: 20Gi
+  storageClass: ""
+  gpus: 0
+  resources:
+    requests: {cpu: 2, memory: 3Gi}
+    limits: {memory: 6Gi}
+  env: {}
+  envSecrets: []
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
 
 # No image is published: build them from deploy/ and push them to your registry.
 images:
@@ -77,6 +99,8 @@ api:
   enabled: true
   # A Secret with the key `token`, which callers send as a bearer token.
   tokenSecret: tagstream-api
+  # The same, for the right to send decisions and catalogue entries. With none, the API only answers.
+  adminTokenSecret: ""
   # Serve whoever can reach the Service, with no token.
   allowAnonymous: false
   replicas: 1
@@ -117,5 +141,5 @@ monitoring:
   dashboard: false
   # Those that your Prometheus selects monitors and rules by.
   labels: {}
-  # The `site` label of the metrics: NAMESPACE/RELEASE by default.
+  # The `site` label of the metrics that name none: NAMESPACE/RELEASE by default.
   site: ""

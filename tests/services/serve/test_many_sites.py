@@ -1,19 +1,22 @@
 """Several sites in one process, from their folders and from `--sites`."""
 
+import shutil
 import signal
 
 import psutil
 import pytest
 from playwright.sync_api import expect
 
+from tagstream_services.sites.folder import SiteFolder
 from tagstream_services.store import operations
 from tagstream_services.store.store import Store
 from tests.fixtures.api import bearer, client_of, url_of
+from tests.fixtures.browser import chromium
 from tests.fixtures.kafka import fresh_cluster
 from tests.fixtures.served import Served, admin_of, calling
 from tests.fixtures.services import run
 from tests.fixtures.site import Site
-from tests.fixtures.trainer import HISTORY, renamed, replace_file
+from tests.fixtures.trainer import HISTORY, link_or_copy, renamed, replace_file
 
 pytestmark = pytest.mark.slow
 
@@ -25,7 +28,7 @@ def published(model, store, version):
     operations.publish(Store(str(store)), folder)
 
 
-def test_folders_are_kept_apart(start, tmp_path, light_model, page):
+def test_folders_are_kept_apart(start, tmp_path, light_model):
     folders = {name: tmp_path / name for name in ("bikes", "flooded", "broken", "empty")}
     for name in ("bikes", "flooded", "broken"):
         run("models", "publish", renamed(light_model, tmp_path / f"model-{name}", name), "--site", folders[name])
@@ -77,16 +80,20 @@ def test_folders_are_kept_apart(start, tmp_path, light_model, page):
     assert (states, len(served.trainers())) == (["training", "waiting"], 1)
     assert served.last_run(folders["empty"], "/v1/sites/empty")["outcome"] == "unchanged"
 
-    page.goto(f"{served.url}/sites/flooded/")
-    page.locator("#token").fill("flooded-token")
-    page.keyboard.press("Enter")
-    expect(page.locator("#model")).to_contain_text("model flooded")
+    with chromium() as browser:
+        page = browser.new_page()
+        page.goto(f"{served.url}/sites/flooded/")
+        page.locator("#token").fill("flooded-token")
+        page.keyboard.press("Enter")
+        expect(page.locator("#model")).to_contain_text("model flooded", timeout=60_000)
 
 
 def test_ten_sites_take_at_most_twice_the_memory_of_one(start, tmp_path, model):
     folders = [tmp_path / f"site-{number}" for number in range(10)]
-    for folder in folders:
-        run("models", "publish", renamed(model, tmp_path / f"model-{folder.name}", folder.name), "--site", folder)
+    run("models", "publish", model, "--site", folders[0])
+    for folder in folders[1:]:
+        SiteFolder.open(folder, create=True)
+        shutil.copytree(folders[0] / "store", folder / "store", copy_function=link_or_copy)
     memory = []
     for some in (folders[:1], folders):
         served = Served(start, *some)

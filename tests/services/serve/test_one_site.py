@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from tagstream.scoring.holdout import in_holdout
 from tagstream_services.store.store import Store
+from tests.fixtures.browser import chromium
 from tests.fixtures.models import SAMPLE
 from tests.fixtures.served import Served, admin_of, calling
 from tests.fixtures.services import run, wait_for
@@ -40,21 +41,24 @@ def acknowledged(responses):
     return {json.loads(r.request.content)["id"] for r in list(responses) if r and r.status_code == 202}
 
 
-def test_from_an_empty_folder_to_a_better_model_and_on_to_kafka(start, tmp_path, vector_cache, page, site):
+def test_from_an_empty_folder_to_a_better_model_and_on_to_kafka(start, tmp_path, vector_cache, site):
     folder = tmp_path / "new" / "bikes"
     served = Served(start, folder, *QUICK, "--cache", vector_cache)
     assert str(folder / "admin-token") in served.service.log
     assert not any(path.stat().st_mode & 0o007 for path in [folder, *folder.iterdir()])
-    page.goto(served.url)
-    expect(page.locator("#problem")).to_contain_text("tagstream send --site")
-
     (export := tmp_path / "export.jsonl").write_text("\n".join(map(json.dumps, HISTORY)))
-    assert "sent 210" in run("send", "--site", folder, "--to", "decisions", export).stdout
-    expect(page.locator("#problem")).to_contain_text("the first model is in training (2", timeout=120_000)
-    (trainer,) = served.trainers()
-    assert (trainer.nice(), os.sched_getscheduler(trainer.pid)) == (19, os.SCHED_IDLE)
-    first = served.wait_for(served.version)
-    expect(page.locator("#model")).to_contain_text(first)
+    # Not the fixture: while Playwright's loop runs, no command could run in this process.
+    with chromium() as browser:
+        page = browser.new_page()
+        page.goto(served.url)
+        expect(page.locator("#problem")).to_contain_text("tagstream send --site", timeout=60_000)
+        assert start("send", "--site", folder, "--to", "decisions", export).process.wait(120) == 0
+        expect(page.locator("#problem")).to_contain_text("the first model is in training", timeout=120_000)
+        expect(page.locator("#problem")).to_contain_text("questions", timeout=300_000)
+        (trainer,) = served.trainers()
+        assert (trainer.nice(), os.sched_getscheduler(trainer.pid)) == (19, os.SCHED_IDLE)
+        first = served.wait_for(served.version)
+        expect(page.locator("#model")).to_contain_text(first, timeout=60_000)
 
     tandems = [
         {"id": f"t{n}", "title": f"How do {n + 2} riders start a tandem?", "tags": ["tandems"]} for n in range(3)

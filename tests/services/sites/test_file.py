@@ -12,7 +12,8 @@ from tests.fixtures.trainer import renamed
 
 
 def test_a_table_overrides_the_command_line_and_its_paths_start_at_the_file(tmp_path):
-    text = '\ufeff[beer]\r\nstore = "stores/beer"\r\nmin_score = 0.2\r\n[tea]\r\nstore = "s3://models/tea"\r\ntopic_prefix = ""'
+    beer_table = '\ufeff[beer]\r\nstore = "stores/beer"\r\nmin_score = 0.2\r\n'
+    text = beer_table + '[tea]\r\nstore = "s3://models/tea"\r\ntopic_prefix = ""'
     (tmp_path / "sites.toml").write_text(text)
     beer, tea = read_sites(tmp_path / "sites.toml", Cluster("kafka:9092"), Policy(0.95), "cpu", 1)
     assert (beer.source.store, beer.cluster.prefix) == (str(tmp_path / "stores/beer"), "tagstream.beer.")

@@ -4,8 +4,16 @@
 {{- $own := get $values .service }}
 {{- $tls := $values.kafka.tls }}
 {{- $sasl := $values.kafka.sasl }}
-{{- $env := dict "TAGSTREAM_BROKERS" $values.kafka.brokers "TAGSTREAM_TOPIC_PREFIX" $values.kafka.topicPrefix }}
-{{- $_ := set $env "TAGSTREAM_STORE" ($values.store.url | default "/var/lib/tagstream") }}
+{{- $env := dict }}
+{{- $_ := "" }}
+{{- if ne .service "serve" }}
+  {{- $env = dict "TAGSTREAM_BROKERS" $values.kafka.brokers "TAGSTREAM_TOPIC_PREFIX" $values.kafka.topicPrefix }}
+  {{- if $values.sites }}
+    {{- $_ = set $env "TAGSTREAM_SITES" "/etc/tagstream/sites/sites.toml" }}
+  {{- else }}
+    {{- $_ = set $env "TAGSTREAM_STORE" ($values.store.url | default "/var/lib/tagstream") }}
+  {{- end }}
+{{- end }}
 {{- $_ = set $env "TAGSTREAM_DEVICE" (ternary "cuda" "cpu" (gt (int $own.gpus) 0)) }}
 {{- /* The root is read-only, and a container that restarts should not compile its kernels again. */}}
 {{- $_ = set $env "NUMBA_CACHE_DIR" "/tmp/numba" }}
@@ -36,8 +44,11 @@
     secretKeyRef: {name: {{ $sasl.secret | quote }}, key: tokenUrl}
   {{- end }}
 {{- end }}
-{{- if eq .service "api" }}
-  {{- if $own.allowAnonymous }}
+{{- if has .service (list "api" "serve") }}
+  {{- if $values.api.adminTokenSecret }}
+    {{- $_ = set $env "TAGSTREAM_ADMIN_TOKEN_FILE" "/etc/tagstream/admin/token" }}
+  {{- end }}
+  {{- if $values.api.allowAnonymous }}
     {{- $_ = set $env "TAGSTREAM_ALLOW_ANONYMOUS" "true" }}
   {{- else }}
     {{- $_ = set $env "TAGSTREAM_TOKEN_FILE" "/etc/tagstream/api/token" }}

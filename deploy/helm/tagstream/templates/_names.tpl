@@ -16,5 +16,14 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 
 {{/* The services that run all the time. */}}
 {{- define "tagstream.services" -}}
-embedder tagger{{ if .Values.api.enabled }} api{{ end }}
+{{- if .Values.serve.enabled }}serve{{ else }}embedder tagger{{ if .Values.api.enabled }} api{{ end }}{{ end }}
+{{- end }}
+
+{{/* Each site's topic prefix, as JSON. The only site of a release has no name. */}}
+{{- define "tagstream.prefixes" -}}
+{{- $prefixes := dict }}
+{{- range $name, $site := .Values.sites }}
+  {{- $_ := set $prefixes $name ($site.topicPrefix | default (printf "%s%s." $.Values.kafka.topicPrefix $name)) }}
+{{- end }}
+{{- $prefixes | default (dict "" .Values.kafka.topicPrefix) | toJson }}
 {{- end }}

@@ -3,22 +3,41 @@
 {{- $values := .root.Values }}
 {{- $own := get $values .service }}
 {{- $name := include "tagstream.name" .root }}
-{{- $trains := eq .service "trainer" }}
+{{- $ends := eq .service "trainer" }}
+{{- $alone := eq .service "serve" }}
+{{- $trains := or $ends $alone }}
+{{- $listens := or $alone (eq .service "api") }}
+{{- $hasStore := or $alone (not $values.store.url) }}
+{{- $hasSites := and $values.sites (not $alone) }}
 {{- $image := ternary $values.images.train (ternary $values.images.cuda $values.images.serve (gt (int $own.gpus) 0)) $trains }}
 {{- $resources := deepCopy $own.resources }}
 {{- if gt (int $own.gpus) 0 }}
   {{- $resources = merge $resources (dict "limits" (dict "nvidia.com/gpu" $own.gpus)) }}
 {{- end }}
 {{- $secrets := dict "ca" $values.kafka.tls.caSecret "client" $values.kafka.tls.clientSecret "sasl" $values.kafka.sasl.secret }}
-{{- if and (eq .service "api") (not $own.allowAnonymous) }}
-  {{- $_ := set $secrets "api" (required "set api.tokenSecret, or api.allowAnonymous" $own.tokenSecret) }}
+{{- if $listens }}
+  {{- if not $values.api.allowAnonymous }}
+    {{- $_ := set $secrets "api" (required "set api.tokenSecret, or api.allowAnonymous" $values.api.tokenSecret) }}
+  {{- end }}
+  {{- $_ := set $secrets "admin" $values.api.adminTokenSecret }}
+  {{- range $site, $tokens := $values.sites }}
+    {{- if and $alone $tokens }}
+      {{- fail "with serve.enabled a site has only a name: its tokens are files in its folder" }}
+    {{- end }}
+    {{- $_ = set $secrets (print "token-" $site) $tokens.tokenSecret }}
+    {{- $_ = set $secrets (print "admin-" $site) $tokens.adminTokenSecret }}
+  {{- end }}
 {{- end -}}
 metadata:
   labels:
     {{- include "tagstream.labels" .root | nindent 4 }}
     app.kubernetes.io/component: {{ .service }}
+  {{- if $hasSites }}
+  # The file is read once, so a change of sites must replace the pod.
+  annotations: {checksum/sites: {{ include (print .root.Template.BasePath "/sites.yaml") .root | sha256sum | quote }}}
+  {{- end }}
 spec:
-  restartPolicy: {{ ternary "Never" "Always" $trains }}
+  restartPolicy: {{ ternary "Never" "Always" $ends }}
   serviceAccountName: {{ $name }}
   automountServiceAccountToken: false
   # A Service named tagstream would otherwise set TAGSTREAM_PORT to a URL.
@@ -50,10 +69,10 @@ spec:
       {{- end }}
       ports:
         - {name: metrics, containerPort: 9400}
-        {{- if eq .service "api" }}
+        {{- if $listens }}
         - {name: http, containerPort: 8000}
         {{- end }}
-      {{- if not $trains }}
+      {{- if not $ends }}
       startupProbe:
         httpGet: {path: /healthz, port: metrics}
         periodSeconds: 2
@@ -62,11 +81,12 @@ spec:
         httpGet: {path: /healthz, port: metrics}
         timeoutSeconds: 5
       readinessProbe:
-        httpGet: {path: /readyz, port: metrics}
+        {{- /* `serve` must take decisions before it has a model. */}}
+        httpGet: {{ ternary "{path: /healthz, port: http}" "{path: /readyz, port: metrics}" $alone }}
         periodSeconds: 5
         timeoutSeconds: 5
       {{- end }}
-      {{- if eq .service "api" }}
+      {{- if $listens }}
       # Requests still arrive for a moment after the pod is told to stop.
       lifecycle:
         preStop:
@@ -79,11 +99,14 @@ spec:
         capabilities: {drop: [ALL]}
       volumeMounts:
         - {name: tmp, mountPath: /tmp}
-        {{- if not $values.store.url }}
+        {{- if $hasStore }}
         - {name: store, mountPath: /var/lib/tagstream, readOnly: {{ not $trains }}}
         {{- end }}
         {{- if $trains }}
         - {name: cache, mountPath: /var/cache/tagstream}
+        {{- end }}
+        {{- if $hasSites }}
+        - {name: sites, mountPath: /etc/tagstream/sites, readOnly: true}
         {{- end }}
         {{- range $volume, $secret := $secrets }}
         {{- if $secret }}
@@ -92,17 +115,21 @@ spec:
         {{- end }}
   volumes:
     - {name: tmp, emptyDir: {}}
-    {{- if not $values.store.url }}
+    {{- if $hasStore }}
     - name: store
-      persistentVolumeClaim: {claimName: {{ $values.store.existingClaim | default (printf "%s-store" $name) | quote }}}
+      persistentVolumeClaim: {claimName: {{ ternary (print $name "-folders") ($values.store.existingClaim | default (print $name "-store")) $alone | quote }}}
     {{- end }}
     {{- if $trains }}
     - name: cache
-      {{- if $own.cache.size }}
+      {{- if and $values.trainer.enabled $values.trainer.cache.size }}
       persistentVolumeClaim: {claimName: {{ $name }}-cache}
       {{- else }}
       emptyDir: {}
       {{- end }}
+    {{- end }}
+    {{- if $hasSites }}
+    - name: sites
+      configMap: {name: {{ $name }}-sites}
     {{- end }}
     {{- range $volume, $secret := $secrets }}
     {{- if $secret }}

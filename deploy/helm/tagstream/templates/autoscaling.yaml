@@ -4,7 +4,7 @@
 {{- $authenticates := or $kafka.sasl.mechanism $kafka.tls.caSecret $kafka.tls.clientSecret }}
 {{- range $service, $topic := dict "embedder" "questions" "tagger" "vectors" }}
 {{- $scaling := (get $.Values $service).autoscaling }}
-{{- if $scaling.enabled }}
+{{- if and $scaling.enabled (not $.Values.serve.enabled) }}
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
@@ -17,11 +17,12 @@ spec:
   minReplicaCount: {{ $scaling.minReplicas }}
   maxReplicaCount: {{ $scaling.maxReplicas }}
   triggers:
+    {{- range $prefix := include "tagstream.prefixes" $ | fromJson }}
     - type: kafka
       metadata:
         bootstrapServers: {{ $kafka.brokers | quote }}
-        consumerGroup: {{ print $kafka.topicPrefix $service | quote }}
-        topic: {{ print $kafka.topicPrefix $topic | quote }}
+        consumerGroup: {{ print $prefix $service | quote }}
+        topic: {{ print $prefix $topic | quote }}
         lagThreshold: {{ int $scaling.lagThreshold | quote }}
         offsetResetPolicy: earliest
         tls: {{ include "tagstream.tls" $ | default "disable" }}
@@ -29,6 +30,7 @@ spec:
       {{- if $authenticates }}
       authenticationRef: {name: {{ $name }}}
       {{- end }}
+    {{- end }}
 {{- end }}
 {{- end }}
 {{- if and $authenticates (or .Values.embedder.autoscaling.enabled .Values.tagger.autoscaling.enabled) }}

@@ -1,6 +1,12 @@
 {{- range $service := include "tagstream.services" . | splitList " " }}
 {{- $own := get $.Values $service }}
-{{- $args := ternary (list "api" "--host" "0.0.0.0" "--port" "8000") (list $service) (eq $service "api") }}
+{{- $listens := has $service (list "api" "serve") }}
+{{- $args := ternary (list $service "--host" "0.0.0.0" "--port" "8000") (list $service) $listens }}
+{{- if eq $service "serve" }}
+  {{- range keys ($.Values.sites | default (dict "site" dict)) | sortAlpha }}
+    {{- $args = append $args (print "/var/lib/tagstream/" .) }}
+  {{- end }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -10,9 +16,12 @@ metadata:
     {{- include "tagstream.labels" $ | nindent 4 }}
 spec:
   {{- if not (dig "autoscaling" "enabled" false $own) }}
-  replicas: {{ $own.replicas }}
+  replicas: {{ dig "replicas" 1 $own }}
   {{- end }}
-  {{- if gt (int $own.gpus) 0 }}
+  {{- if eq $service "serve" }}
+  # A folder has one server at a time.
+  strategy: {type: Recreate}
+  {{- else if gt (int $own.gpus) 0 }}
   # There may be no spare GPU for a new pod to start on beside the old one.
   strategy:
     rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
@@ -32,7 +41,7 @@ metadata:
     {{- include "tagstream.labels" $ | nindent 4 }}
     app.kubernetes.io/component: {{ $service }}
 spec:
-  {{- if ne $service "api" }}
+  {{- if not $listens }}
   clusterIP: None
   {{- end }}
   selector:
@@ -40,7 +49,7 @@ spec:
     app.kubernetes.io/component: {{ $service }}
   ports:
     - {name: metrics, port: 9400, targetPort: metrics}
-    {{- if eq $service "api" }}
+    {{- if $listens }}
     - {name: http, port: 8000, targetPort: http}
     {{- end }}
 {{- end }}

@@ -1,4 +1,4 @@
-{{- if .Values.trainer.enabled }}
+{{- if and .Values.trainer.enabled (not .Values.serve.enabled) }}
 apiVersion: batch/v1
 kind: CronJob
 metadata:

@@ -1,5 +1,7 @@
 {{- $claims := dict }}
-{{- if not (or .Values.store.url .Values.store.existingClaim) }}
+{{- if .Values.serve.enabled }}
+  {{- $_ := set $claims "folders" .Values.serve }}
+{{- else if not (or .Values.store.url .Values.store.existingClaim) }}
   {{- $_ := set $claims "store" .Values.store }}
 {{- end }}
 {{- if and .Values.trainer.enabled .Values.trainer.cache.size }}
@@ -13,8 +15,8 @@ metadata:
   name: {{ include "tagstream.name" $ }}-{{ $name }}
   labels:
     {{- include "tagstream.labels" $ | nindent 4 }}
-  {{- if eq $name "store" }}
-  # The models, and the record of what was erased, outlive the release.
+  {{- if ne $name "cache" }}
+  # The history, the models, and the record of what was erased, outlive the release.
   annotations: {helm.sh/resource-policy: keep}
   {{- end }}
 spec:
