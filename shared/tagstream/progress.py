@@ -21,5 +21,9 @@ class _AsLogLines(io.StringIO):
 
 def progress(what: str, total: int | None = None, unit: str = "questions") -> "tqdm[NoReturn]":
     """A bar that quick work never shows. Off a terminal, it is a log line now and then."""
-    pause, file = (0.5, sys.stderr) if sys.stderr.isatty() else (LOG_SECONDS, _AsLogLines())
-    return tqdm(desc=what, total=total, unit=f" {unit}", file=file, delay=max(pause, 2), mininterval=pause, leave=False)
+    # A width of 0 leaves the figures and drops the bar.
+    pause, file, width = (0.5, sys.stderr, None) if sys.stderr.isatty() else (LOG_SECONDS, _AsLogLines(), 0)
+    delay = max(pause, 2)
+    return tqdm(
+        desc=what, total=total, unit=f" {unit}", file=file, ncols=width, delay=delay, mininterval=pause, leave=False
+    )

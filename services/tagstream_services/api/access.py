@@ -32,9 +32,13 @@ class Tokens(NamedTuple):
 def site_tokens(sites: Sequence[Site], settings: ApiSettings) -> list[Tokens]:
     """For each site, the operator's and its own. Raises `InputError` if one token would have two meanings."""
     own = [(read_token(site.token_file), read_token(site.admin_token_file)) for site in sites]
-    every = [token for pair in [(settings.token, settings.admin_token), *own] for token in pair if token]
-    if len(set(every)) < len(every):
-        raise InputError("two tokens are the same, so one would give the other's rights: make each one different")
+    holders = ["the operator", *(f"the site {site.name}" for site in sites)]
+    meanings: dict[str, str] = {}
+    for holder, pair in zip(holders, [(settings.token, settings.admin_token), *own], strict=True):
+        for kind, token in zip(("token", "admin token"), pair, strict=True):
+            meaning = f"the {kind} of {holder}"
+            if token and meanings.setdefault(token, meaning) != meaning:
+                raise InputError(f"{meanings[token]} is also {meaning}: each must be different")
     return [Tokens(_given(settings.token, asking), _given(settings.admin_token, admin)) for asking, admin in own]
 
 
@@ -75,8 +79,8 @@ class Access:
         if self._tokens.admin and path.startswith(ADMIN_PATHS):
             if may_ask:
                 return refusal(403, Problem(detail="this token may only ask: writing needs the admin token"))
-            return _unauthorised("admin token")
-        return _unauthorised("token") if self._tokens.asking and not may_ask else None
+            return _unauthorised("admin token", headers)
+        return _unauthorised("token", headers) if self._tokens.asking and not may_ask else None
 
 
 def _presents(headers: dict[bytes, bytes], tokens: Sequence[str]) -> bool:
@@ -84,8 +88,10 @@ def _presents(headers: dict[bytes, bytes], tokens: Sequence[str]) -> bool:
     return scheme.lower() == b"bearer" and any(hmac.compare_digest(given.strip(), token.encode()) for token in tokens)
 
 
-def _unauthorised(kind: str) -> Response:
-    problem = Problem(detail=f"send the {kind} in a header: Authorization: Bearer TOKEN")
+def _unauthorised(kind: str, headers: dict[bytes, bytes]) -> Response:
+    is_wrong = headers.get(b"authorization", b"").lower().startswith(b"bearer ")
+    detail = f"that is not the {kind} for this path" if is_wrong else f"send the {kind} in a header"
+    problem = Problem(detail=f"{detail}: Authorization: Bearer TOKEN")
     return refusal(401, problem, {"WWW-Authenticate": "Bearer"})
 
 

@@ -22,7 +22,7 @@ from tagstream_services.api.bodies import Decisions, Entries, Questions
 from tagstream_services.api.lookups import add_lookups
 from tagstream_services.api.reading import body_schemas
 from tagstream_services.api.refusals import refuse, refuse_invalid
-from tagstream_services.api.routing import SiteRouter
+from tagstream_services.api.routing import SiteRouter, monitoring_only
 from tagstream_services.api.settings import ApiSettings
 from tagstream_services.api.suggesting import add_suggesting
 from tagstream_services.api.watching import Measured, add_monitoring
@@ -55,12 +55,8 @@ def create_app(sites: Sequence[ServedSite], health: Health, settings: ApiSetting
     front = _bare_app()
     _add_monitoring(front, health, settings)
 
-    @front.api_route("/{rest:path}", methods=["GET", "POST", "DELETE"], include_in_schema=False)
-    async def no_site() -> Response:
-        raise HTTPException(404, "name a site: its routes are under /v1/sites/SITE/, and its page is /sites/SITE/")
-
     front.add_middleware(Access, settings, operator_tokens([site.tokens for site in sites], settings))
-    return SiteRouter(apps, "", front)
+    return SiteRouter(apps, "", monitoring_only(front))
 
 
 def _add_monitoring(app: FastAPI, health: Health, settings: ApiSettings) -> None:
@@ -86,6 +82,7 @@ def _bare_app(openapi_url: str | None = None) -> FastAPI:
 
 
 def _site_app(site: ServedSite, settings: ApiSettings, health: Health | None) -> FastAPI:
+    """`health` is given to a process's only site, which then has the monitoring paths too."""
     app, bodies = _bare_app("/openapi.json"), list[type[Event]]([Questions])
     add_suggesting(app, site.batcher)
     add_lookups(app, site.live)
@@ -100,6 +97,8 @@ def _site_app(site: ServedSite, settings: ApiSettings, health: Health | None) ->
 
     # FastAPI keeps this one document, and serves it as amended.
     openapi = app.openapi()
+    if not health:
+        openapi["servers"] = [{"url": f"/sites/{site.name}"}]
     openapi["components"]["schemas"] |= body_schemas(*bodies)
     if site.tokens.asking or site.tokens.admin:
         openapi["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}

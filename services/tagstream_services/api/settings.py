@@ -27,7 +27,10 @@ def checked_token(token: str, origin: str = "") -> str:
 
 
 def read_token(path: Path | None) -> str | None:
-    return checked_token(path.read_text("utf-8-sig", "replace").strip(), f" in {path}") if path else None
+    try:
+        return checked_token(path.read_text("utf-8-sig", "replace").strip(), f" in {path}") if path else None
+    except OSError as error:
+        raise InputError(f"cannot read the token file {path}: {error.strerror}") from None
 
 
 @dataclass(frozen=True)

@@ -11,19 +11,18 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tagstream_services.monitoring import metrics
 from tagstream_services.monitoring.health import PROBE_PATHS, Health
 
-DELETION = "/v1/decisions/"
-
 
 class Measured:
     """A path that is not one of `routes` counts as `other`: it is the caller's text, and there is no end to them."""
 
     def __init__(self, app: ASGIApp, routes: list[str]) -> None:
         self._app = app
+        self._with_parameter = {route.partition("/{")[0]: route for route in routes if "{" in route}
         self._seconds = {route: metrics.HTTP_SECONDS.labels(route) for route in [*routes, "other"]}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path = DELETION + "{id}" if scope["path"].startswith(DELETION) else scope["path"]
-        route = path if path in self._seconds else "other"
+        path = scope["path"]
+        route = path if path in self._seconds else self._with_parameter.get("/".join(path.split("/")[:3]), "other")
         started, status = time.monotonic(), 500
 
         def noting_status(message: Message) -> Awaitable[None]:

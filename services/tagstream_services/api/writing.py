@@ -94,6 +94,11 @@ def add_writing(app: FastAPI, topics: Topics) -> None:
         """An entry replaces the whole of the tag's earlier one, and needs no training."""
         return await write(request, "catalogue", _entries)
 
+    @app.delete("/v1/catalogue/{name:path}", status_code=202, responses=refusals)
+    async def delete_entry(name: Annotated[str, Path(min_length=1, max_length=limits.MAX_TAG_CHARS)]) -> Accepted:
+        """A tag that questions carry is still suggested: to stop that, send an entry that blocks it."""
+        return await writer.write([Outgoing(topics.topic("catalogue"), name.encode(), None)])
+
 
 def add_retraining(app: FastAPI, retraining: Retraining) -> None:
     @app.post("/v1/retrain", status_code=202, responses=documented(401, 403))
@@ -107,15 +112,21 @@ def add_retraining(app: FastAPI, retraining: Retraining) -> None:
         return retraining.status()
 
 
+def _is_list(body: bytes, field: str) -> bool:
+    if body.lstrip().startswith(b"["):
+        raise HTTPException(422, f'send one object, or several as {{"{field}": [...]}}')
+    return getattr(_Shape.from_json(body), field) is not None
+
+
 def _decisions(body: bytes) -> list[Decision]:
     with refusing_invalid():
-        is_list = _Shape.from_json(body).decisions is not None
+        is_list = _is_list(body, "decisions")
         return Decisions.from_json(body).decisions if is_list else [Decision.from_json(body)]
 
 
 def _entries(body: bytes) -> list[CatalogueEntry]:
     with refusing_invalid():
-        is_list = _Shape.from_json(body).entries is not None
+        is_list = _is_list(body, "entries")
         entries = Entries.from_json(body).entries if is_list else [CatalogueEntry.from_json(body)]
     try:
         Catalogue(entries)

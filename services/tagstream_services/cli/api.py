@@ -76,7 +76,8 @@ def api(sites: list[Site], api_settings: ApiSettings, monitoring: Monitoring) ->
 
     With --brokers it follows the catalogue topic, and with an admin token too it takes decisions and catalogue entries.
     """
-    if api_settings.admin_token and not any(site.cluster or site.folder for site in sites):
+    writes = api_settings.admin_token or any(site.admin_token_file for site in sites)
+    if writes and not any(site.cluster or site.folder for site in sites):
         raise InputError("an admin token is for writing to the history: give --brokers too, or use `tagstream serve`")
 
     from tagstream_services.api.server import serve

@@ -26,7 +26,9 @@ def back_up(topics: Topics, name: str, out: Path | None, store: Store | None = N
             lend_stored_texts(store, ledger)
         if lacking := len(ledger.without_text):
             where = "the topic or the store" if store else "the topic; --store may have it"
-            log.warning("left out %d retags whose text is not in %s", lacking, where)
+            log.warning(
+                "left out %d retags whose text is not in %s (one is %r)", lacking, where, min(ledger.without_text)
+            )
     lines = [entry.to_json() + b"\n" for key, entry in ledger.entries.items() if key not in ledger.erased]
     if out is None:
         sys.stdout.buffer.writelines(lines)

@@ -73,15 +73,21 @@ class SiteTraining:
         changes = [self._topics.changes(name) for name in ("decisions", "catalogue")]
         changed = [own for own in changes if own.records]
         if not changed:
-            self._live.awaiting = "the model is loading" if live else NOT_PUBLISHED if state.runs else NO_HISTORY
+            self._explain("the model is loading" if live else NOT_PUBLISHED if state.runs else NO_HISTORY)
             return self._has_other_recipe(live)
         if time.time() - min(own.first_at for own in changed) >= self._every:
             return True
         enough = max(LEAST_CHANGED, CHANGED_SHARE * live.questions) if live else 1
         is_quiet = time.time() - max(own.last_at for own in changed) >= QUIET_SECONDS
         if not live:
-            self._live.awaiting = "the first training starts once the history has stopped arriving"
+            self._live.awaiting = "the first training is about to start"
         return self._has_other_recipe(live) or (is_quiet and sum(own.records for own in changed) >= enough)
+
+    def _explain(self, awaiting: str) -> None:
+        # A mistyped folder is a new site, and should not look like the old one starting.
+        if awaiting == NO_HISTORY != self._live.awaiting:
+            log.warning(awaiting)
+        self._live.awaiting = awaiting
 
     def _has_other_recipe(self, live: Version | None) -> bool:
         """Options that are new since the last start get one try."""

@@ -4,7 +4,7 @@ import tomllib
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from tagstream.errors import InputError
 from tagstream.events import describe
@@ -15,8 +15,6 @@ from tagstream_services.sites.site import Site, check_names
 
 
 class SiteTable(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
     store: str | None = None
     model: str | None = None
     model_version: str | None = None
@@ -39,6 +37,9 @@ def read_sites(path: Path, cluster: Cluster | None, policy: Policy, device: str,
 
     sites = []
     for name, table in tables.items():
+        if unknown := sorted(table.keys() - SiteTable.model_fields.keys()):
+            known = ", ".join(SiteTable.model_fields)
+            raise InputError(f"{path}, [{name}]: {unknown[0]} is not one of {known}. A name with a dot needs quotes")
         try:
             sites.append(_site(name, SiteTable.model_validate(table), path.parent, cluster, policy, device, threads))
         except (ValidationError, InputError) as error:

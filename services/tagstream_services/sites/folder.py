@@ -36,8 +36,11 @@ class SiteFolder:
             if (folder.path / "state").is_dir():
                 raise InputError(f"{path} is a store: a site's folder holds its store in {STORE}/")
         if create:
-            disk.make_folder(folder.path)
-            folder.topics().create()
+            try:
+                disk.make_folder(folder.path)
+                folder.topics().create()
+            except OSError as error:
+                raise InputError(f"cannot keep a site in {path}: {error.strerror}") from None
         return folder
 
     @property

@@ -58,6 +58,8 @@ class Objects:
             raise InputError(f"a store is a folder or s3://BUCKET/PREFIX, not {url.partition('://')[0]!r}")
         elif self._folder.is_file():
             raise InputError(f"the store {url} is a file, not a folder")
+        elif (self._folder / "history.sqlite").is_file():
+            raise InputError(f"{url} is a site's folder, not a store: give it as --site, or name {url}/store")
         elif (self._folder / MANIFEST).is_file() and not (self._folder / "state").exists():
             raise InputError(f"{url} is a model folder, not a store: give it as --model, or name another folder")
 

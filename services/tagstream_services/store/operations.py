@@ -90,7 +90,9 @@ def chosen_version(store: Store, state: State, name: str | None) -> Version:
     """By default the live one."""
     version = state.named(name) if name else state.live_version()
     if version is None:
-        raise StoreError(f"the store {store.url} has no live model: run the trainer, or `tagstream models publish`")
+        raise StoreError(
+            f"the store {store.url} has no live model yet: a trainer or `tagstream models publish` makes one"
+        )
     return version
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from tagstream import limits
 from tagstream.errors import ModelError
 from tagstream_services.history.decisions import BadRecord, History, read_history
 from tagstream_services.history.ledger import Ledger
@@ -28,6 +29,8 @@ from tagstream_services.trainer.recipe import Request
 from tagstream_services.trainer.retrain import retrain
 
 log = logging.getLogger(__name__)
+
+LOGGED_LETTERS = 100
 
 
 def run_once(topics: Topics, store: Store, request: Request) -> Run:
@@ -111,6 +114,9 @@ def _dead_letter_once(topics: Topics, store: Store, bad: Sequence[BadRecord]) ->
         # A topic that was made anew has low offsets again, and only the time tells.
         if record.offset > offset or record.timestamp > timestamp:
             letters.append(dead_letter(topics.topic, record, reason="invalid", detail=cause, service="trainer"))
+            if len(letters) <= LOGGED_LETTERS:
+                key = (record.key or b"")[: limits.MAX_ID_CHARS].decode(errors="replace")
+                log.warning("a record of %s is left out: %s", record.topic, cause, extra={"key": key})
     if not letters:
         return
 
@@ -126,4 +132,4 @@ def _dead_letter_once(topics: Topics, store: Store, bad: Sequence[BadRecord]) ->
 
     asyncio.run(send())
     store.update(remember)
-    log.warning("%d bad records went to %s (the last: %s)", len(letters), topics.topic("dead-letters"), bad[-1].cause)
+    log.warning("%d bad records went to %s", len(letters), topics.topic("dead-letters"))

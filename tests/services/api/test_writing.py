@@ -12,7 +12,12 @@ from tests.fixtures.folder_site import FolderSite, on_both
 
 ADMIN, PAGE = bearer("admin"), bearer("page")
 DECISION = {"id": "a/b c", "title": "Which lock stops a thief?", "tags": ["locks"]}
-WRITES = [("POST", "/v1/decisions"), ("DELETE", "/v1/decisions/1"), ("POST", "/v1/catalogue")]
+WRITES = [
+    ("POST", "/v1/decisions"),
+    ("DELETE", "/v1/decisions/1"),
+    ("POST", "/v1/catalogue"),
+    ("DELETE", "/v1/catalogue/a"),
+]
 
 
 @pytest.fixture
@@ -39,6 +44,9 @@ def test_what_is_accepted_is_in_the_history(serve, site):
         {"name": "locks"},
         {"name": "theft", "blocked": True},
     ]
+    assert api.delete("/v1/catalogue/locks", headers=ADMIN).status_code == 202
+    assert site.read("catalogue")[-1][:2] == (b"locks", None)
+    assert 'route="/v1/catalogue/{name}",status="202"' in api.get("/metrics").text
 
 
 @pytest.mark.parametrize("settings", [{}, {"token": "page"}, {"allow_anonymous": True}])
@@ -63,7 +71,7 @@ def test_without_an_admin_token_there_are_no_such_routes(serve, folder):
     [
         ("decisions", {"decisions": [DECISION, {"id": 2, "title": "a secret"}]}, 422, "decisions.1.tags"),
         ("decisions", {"title": "a secret", "tags": []}, 422, "id"),
-        ("decisions", [DECISION], 422, "object"),
+        ("decisions", [DECISION], 422, "several as"),
         ("decisions", {"decisions": [DECISION] * (limits.MAX_REQUEST_RECORDS + 1)}, 422, "at most"),
         ("decisions", DECISION | {"allowed_tags": ["x" * 200] * 9000}, 413, "bytes"),
         (

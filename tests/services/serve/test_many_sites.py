@@ -44,11 +44,13 @@ def test_folders_are_kept_apart(start, tmp_path, light_model):
     for credential in (own["bikes"], admin_of(folders["bikes"])):
         for path in ("/v1/sites/flooded/model", "/sites/flooded/v1/tags", "/v1/sites/flooded/retrain", "/metrics"):
             assert api.get(path, headers=credential).status_code == 401
-        assert api.get("/v1/sites/unknown/model", headers=credential).status_code == 401
+        assert "name a site" in api.get("/v1/sites/unknown/model", headers=credential).text
         assert api.get("/sites/bikes/metrics", headers=credential).status_code == 404
         assert api.post("/v1/sites/empty/decisions", json=HISTORY[0], headers=credential).status_code == 401
     assert served.version("/v1/sites/flooded", headers=bearer("operator")) == "flooded"
-    assert "name a site" in api.post("/v1/suggest", json=ASK, headers=bearer("operator")).text
+    assert "name a site" in api.post("/v1/suggest", json=ASK).text
+    (server,) = api.get("/sites/bikes/openapi.json").json()["servers"]
+    assert served.version(f"{server['url']}/v1", headers=own["bikes"]) == "bikes"
 
     api.post("/v1/sites/bikes/catalogue", json={"name": "locks", "blocked": True}, headers=admin_of(folders["bikes"]))
 
@@ -82,7 +84,7 @@ def test_folders_are_kept_apart(start, tmp_path, light_model):
 
     with chromium() as browser:
         page = browser.new_page()
-        page.goto(f"{served.url}/sites/flooded/")
+        page.goto(f"{served.url}/sites/flooded")
         page.locator("#token").fill("flooded-token")
         page.keyboard.press("Enter")
         expect(page.locator("#model")).to_contain_text("model flooded", timeout=60_000)

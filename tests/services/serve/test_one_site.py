@@ -52,6 +52,7 @@ def test_from_an_empty_folder_to_a_better_model_and_on_to_kafka(start, tmp_path,
         page = browser.new_page()
         page.goto(served.url)
         expect(page.locator("#problem")).to_contain_text("tagstream send --site", timeout=60_000)
+        assert "no questions to learn from" in served.service.log
         assert start("send", "--site", folder, "--to", "decisions", export).process.wait(120) == 0
         expect(page.locator("#problem")).to_contain_text("the first model is in training", timeout=120_000)
         expect(page.locator("#problem")).to_contain_text("questions", timeout=300_000)

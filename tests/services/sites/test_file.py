@@ -7,6 +7,7 @@ from tagstream.compute.runtime import Runtime
 from tagstream.model.model import Model
 from tagstream_services.kafka.cluster import Cluster
 from tagstream_services.sites.file import read_sites
+from tagstream_services.sites.folder import SiteFolder
 from tests.fixtures.services import run
 from tests.fixtures.trainer import renamed
 
@@ -28,12 +29,15 @@ def test_a_table_overrides_the_command_line_and_its_paths_start_at_the_file(tmp_
         ('store = "a"', "a table for each site"),
         ("[beer]\nstore = a", "not TOML"),
         ("[beer]", "[beer]: give either store or model"),
-        ('[beer]\nstore = "a"\ntoken = "hunter2"', "[beer]: token: Extra"),
+        ('[beer]\nstore = "a"\ntoken = "hunter2"', "[beer]: token is not one of store,"),
         ('["a/b"]\nstore = "a"', "no name for a site"),
         ('[a]\nstore = "x"\n[b]\nstore = "./x/"', "[a] and [b] have the same store"),
         ('[a]\nstore = "a"\n[b]\nstore = "b"\ntopic_prefix = "tagstream.a."', "the same topic_prefix"),
-        ('[a]\nstore = "a"\ntoken_file = "t"\n[b]\nstore = "b"\nadmin_token_file = "t"', "two tokens are the same"),
-        ('[a]\nstore = "a"\ntoken_file = "missing"', "missing"),
+        (
+            '[a]\nstore = "a"\ntoken_file = "t"\n[b]\nstore = "b"\nadmin_token_file = "t"',
+            "of the site a is also the admin token of the site b",
+        ),
+        ('[a]\nstore = "a"\ntoken_file = "missing"', "cannot read the token file"),
         ('[a]\nstore = "a"\ntoken_file = "t"\n[b]\nstore = "b"', "other machines can reach"),
     ],
 )
@@ -43,6 +47,11 @@ def test_a_mistaken_file_is_refused(text, message, tmp_path, monkeypatch):
     (tmp_path / "t").write_text("hunter2")
     result = run("api", "--sites", tmp_path / "sites.toml", "--brokers", "127.0.0.1:1", "--host", "0.0.0.0")
     assert (result.exit_code, message in result.stderr, "hunter2" in result.stderr) == (1, True, False), result.stderr
+
+
+def test_a_sites_folder_is_not_taken_for_its_store(tmp_path):
+    SiteFolder.open(tmp_path, create=True)
+    assert "give it as --site" in run("models", "list", "--store", tmp_path).stderr
 
 
 def test_two_folders_of_one_name_are_refused(tmp_path):

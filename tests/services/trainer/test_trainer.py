@@ -65,7 +65,7 @@ def test_a_retrain_takes_in_edits_deletions_and_a_new_tag(trained, caplog):
 
 
 @on_both
-def test_a_bad_record_is_dead_lettered_once(trained):
+def test_a_bad_record_is_dead_lettered_once(trained, caplog):
     site = trained.site
     site.send("decisions", b"\xff not JSON", key="a")
     site.send("catalogue", {"description": "no name"}, key="b")
@@ -75,6 +75,7 @@ def test_a_bad_record_is_dead_lettered_once(trained):
     trained.run()
     letters = sorted(site.read("dead-letters"), key=lambda letter: letter.key)
     assert [letter.key for letter in letters] == [b"a", b"b", b"c"]
+    assert sorted(record.key for record in caplog.records if "is left out" in record.message) == ["a", "b", "c"]
     assert letters[0].value == b"\xff not JSON"
     assert b"tags" in letters[2].headers["tagstream-detail"]
 
