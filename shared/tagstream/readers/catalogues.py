@@ -28,6 +28,7 @@ def read_catalogue(
     entries: list[CatalogueEntry] = []
     with ExitStack() as scratch:
         files = [scratch.enter_context(contents(Path(path), columns)) for path in history_files]
+        histories = list(files)
         for path in map(Path, paths):
             files.append(found := scratch.enter_context(contents(path, columns)))
             # An empty file is an empty catalogue, and Posts.xml has the excerpts of a Tags.xml beside it.
@@ -35,6 +36,9 @@ def read_catalogue(
                 raise InputError(f"{label(path)}: this is no catalogue; name its tags with --column name=HEADER")
         for found in files:
             for records in found.catalogue:
+                # A history's join table names only tags that its questions carry.
+                if records.table in found.join_tables and any(found is history for history in histories):
+                    continue
                 entries += _entries(records, _excerpts(records, found, files), tally)
     tally.end()
     return merge_entries(entries)

@@ -1,11 +1,13 @@
 """Which column holds which field, and what a user can say about files that do not explain themselves."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from tagstream.errors import InputError
+from tagstream.readers.layouts import Layout, layout_of
+from tagstream.readers.nesting import plain
 
 Aliases = Mapping[str, list[str]]
 
@@ -16,12 +18,12 @@ def _aliases(**others: str) -> Aliases:
 
 # Each field's usual headers as `plain` spells them, the most trusted first.
 QUESTION_FIELDS = _aliases(
-    id="questionid postid qid topicid threadid number postlink",
-    title="questiontitle subject headline question postlink",
-    body="questionbody bodymarkdown bodyhtml content text questiontext raw cooked details description",
-    tags="questiontags tagnames taglist labels keywords topics tag tagname label",
-    author="authorid owneruserid ownerid userid owner user username asker userlink",
-    created_at="creationdate created createdon createddate createdutc askedat postedat date timestamp",
+    id="questionid postid qid topicid threadid number postlink issuekey issueid ticketid bugid pk",
+    title="questiontitle subject headline question postlink topictitle summary",
+    body="questionbody bodymarkdown bodyhtml content text questiontext raw cooked details description abstract excerpt",
+    tags="questiontags tagnames taglist labels keywords topics tag tagname label topictags subjecturis",
+    author="authorid owneruserid ownerid userid owner user username asker userlink reporter requesterid requester",
+    created_at="creationdate created createdon createddate createdutc askedat postedat date timestamp createdatutc",
     rejected_tags="",
     allowed_tags="",
     top_k="",
@@ -30,8 +32,14 @@ QUESTION_FIELDS = _aliases(
     auto_tags="",
     suggested_tags="",
     model_version="",
+    # These tell a question from other rows.
     post_type_id="",
-    deletion_date="deletedat",
+    parent_id="",
+    post_number="",
+    pull_request="ispullrequest diffurl headrefname sourcebranch",
+    typename="",
+    archetype="topicarchetype",
+    deletion_date="deletedat deletedon isdeleted deleted",
 )
 CATALOGUE_FIELDS = _aliases(
     name="tagname tag targettagname totag",
@@ -45,18 +53,20 @@ CATALOGUE_FIELDS = _aliases(
     source_tag_name="fromtag",
     approval_date="",
 )
+# A join table, and the table of the tags that it may refer to by id.
+LINK_FIELDS = _aliases(
+    question_id="postid qid topicid threadid issueid ticketid taggableid objectid id",
+    tag="tagname label labelname name",
+    tag_id="labelid",
+)
+TAG_TABLE_FIELDS = {"tag": LINK_FIELDS["tag"] + ["title"], "tag_id": ["id", *LINK_FIELDS["tag_id"]]}
 FIELDS = {**QUESTION_FIELDS, **CATALOGUE_FIELDS}
-NUMBERED_TAG = re.compile(r"tags?\d+")
-
-
-def plain(header: str) -> str:
-    """`Creation Date `, `creation_date` and `CreationDate` are one header."""
-    return "".join(filter(str.isalnum, header)).casefold() or header.strip()
+NUMBERED_TAG = re.compile(r"(?:tag|label)s?\d+(?:name)?")
 
 
 @dataclass(frozen=True)
 class Columns:
-    headers: Mapping[str, str] = field(default_factory=dict)  # by field; an empty header leaves the field out
+    headers: Mapping[str, str] = field(default_factory=dict)  # or paths, by field; an empty one leaves the field out
     tag_separator: str | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     encoding: str | None = None
@@ -64,32 +74,53 @@ class Columns:
 
     def __post_init__(self) -> None:
         for name in self.headers:
-            if name not in FIELDS:
-                raise InputError(f"--column takes FIELD=HEADER, and {name!r} is none of {', '.join(FIELDS)}")
+            if name not in (known := [*FIELDS, *LINK_FIELDS]):
+                raise InputError(f"--column takes FIELD=HEADER, and {name!r} is none of {', '.join(known)}")
         try:
             "".encode(self.encoding or "utf-8")
         except LookupError:
             raise InputError(f"--encoding: {self.encoding!r} is not a text encoding") from None
 
-    def locate(self, headers: Iterable[str], fields: Aliases) -> dict[str, str]:
-        """The header of each field that these headers hold."""
+    def locate(self, headers: Iterable[str], fields: Aliases, layout: Layout | None = None) -> dict[str, str]:
+        """The header or path of each field that these headers hold. A layout is told from them, if none is given."""
+        return {name: paths[0] for name, paths in self.paths(headers, fields, layout).items()}
+
+    def paths(self, headers: Iterable[str], fields: Aliases, layout: Layout | None = None) -> dict[str, list[str]]:
+        """As `locate`, with the others to try where a layout's path leads to nothing."""
         free = {plain(header): header for header in sorted(headers, key=lambda header: header in fields)}
-        named = {name: plain(header) for name, header in self.headers.items() if name in fields}
-        found = {name: free[header] for name, header in named.items() if header and header in free}
+        layout = layout or layout_of(free)
+        named = {name: path for name, path in self.headers.items() if name in fields}
+        taken = set(map(plain, named.values()))
+        found = {}
         for name, aliases in fields.items():
-            if name not in found and named.get(name) != "":
-                usual = [free[alias] for alias in aliases if alias in free and alias not in named.values()]
-                found.update({name: usual[0]} if usual else {})
+            if named.get(name) == "":
+                continue
+            known = [path for path in layout.paths.get(name, "").split() if plain(path) not in taken]
+            usual = [free[alias] for alias in aliases if alias in free and alias not in taken]
+            paths = _present([named[name]] if name in named else [], free) or _present(known, free) + usual[:1]
+            if paths:
+                # A header says where a field is even when its cell is empty. A path does not.
+                last = next((place for place, path in enumerate(paths) if path in free.values()), len(paths))
+                found[name] = paths[: last + 1]
         return found
 
-    def recognised(self, headers: Iterable[str]) -> int:
+    def recognised(self, headers: Sequence[str]) -> int:
         """How many different fields a row would name, were it the header."""
-        return len(set(self.locate(headers, FIELDS).values()))
+        return max(len(set(self.locate(headers, fields).values())) for fields in (FIELDS, LINK_FIELDS))
 
     def kind(self, headers: list[str]) -> Literal["questions", "catalogue"] | None:
         question = self.locate(headers, QUESTION_FIELDS)
         entry = self.locate(headers, CATALOGUE_FIELDS)
         # `description` is a question's body, unless it stands beside a tag's name.
-        if "name" in entry and "title" not in question and question.get("body") in (None, entry.get("description")):
+        # So it is with `summary`, unless the tags have a column of their own.
+        has_tags = question.get("tags") not in (None, entry.get("name"))
+        has_title = "title" in question and (plain(question["title"]) != "summary" or has_tags)
+        if "name" in entry and not has_title and question.get("body") in (None, entry.get("description")):
             return "catalogue"
         return "questions" if "title" in question or "body" in question else None
+
+
+def _present(paths: list[str], headers: Mapping[str, str]) -> list[str]:
+    """Those that are one of the headers, or start at one. `headers` go by their `plain` spelling."""
+    starting = [path for path in paths if plain(path) in headers or plain(path.partition(".")[0]) in headers]
+    return [headers.get(plain(path), path) for path in starting]

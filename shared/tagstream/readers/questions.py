@@ -2,19 +2,20 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from itertools import groupby
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from tagstream.errors import InputError
 from tagstream.events import Decision, Question
-from tagstream.events.values import is_missing
-from tagstream.readers.columns import Columns, plain
-from tagstream.readers.contents import contents
+from tagstream.readers import advice
+from tagstream.readers.columns import Columns
+from tagstream.readers.contents import Contents, contents
+from tagstream.readers.joins import Links, joined, read_links
+from tagstream.readers.not_questions import is_decoration, sign_in
 from tagstream.readers.pipes import as_they_come, is_pipe
 from tagstream.readers.records import Records
-from tagstream.readers.table import Row, Skipped, Unreadable
+from tagstream.readers.table import Skipped, Unreadable
 from tagstream.readers.tally import Tally, log
 from tagstream.readers.unpacking import label
 from tagstream.text.normalising import normalise
@@ -23,9 +24,7 @@ Paths = Iterable[Path | str]
 Q = TypeVar("Q", bound=Question)
 
 HASHED_ID_PREFIX = "text-hash:"
-# Dumps since 2025 end with a question and an answer that were never posted.
-PLACEHOLDER_IDS = {"1000000001", "1000000010"}
-TOTALS = {"total", "totals", "grand total", "sum"}
+DECORATION, UNTAGGED = Skipped("rows of totals or units"), Skipped("questions without tags")
 
 
 class BadRow(NamedTuple):
@@ -80,77 +79,99 @@ def _read(
     tally = Tally(columns)
     files = [Path(path) for path in paths]
     tables = 0
+    projects: set[str] = set()
+    links: Links | None = None
     for path in files:
         with contents(path, columns, follow=follow) as found:
-            for name in found.others + ([] if found.questions else [r.table.name for r in found.catalogue]):
+            unused = [] if found.questions or found.join_tables else [r.table.name for r in found.catalogue]
+            for name in found.others + unused:
                 log.info("%s: holds no questions", name)
             for records in found.questions:
                 tables += 1
-                yield from _questions(records, model, tally, needs_tags=needs_tags)
+                lacks_tags = not records.has_tags and "id" in records.headers and "tags" not in columns.headers
+                if lacks_tags and not (links and links.tables):
+                    links = _links(found, [other for other in files if other != path], columns)
+                own_links = links if lacks_tags and links and links.tables else None
+                yield from _questions(records, model, tally, own_links, projects, needs_tags=needs_tags)
     if files and not tables:
         raise NoQuestions(f"{', '.join(map(label, files))}: no questions here; a catalogue goes after --tags")
     tally.end()
 
 
-def _questions(records: Records, model: type[Q], tally: Tally, *, needs_tags: bool) -> Iterator[Q | BadRow]:
+def _links(own: Contents, others: list[Path], columns: Columns) -> Links:
+    """From the join tables beside a table of questions, or else from those among the other files."""
+    with ExitStack() as scratch:
+        files = [own]
+        for path in [] if own.join_tables else others:
+            # A file that cannot be read is reported in its turn.
+            with suppress(InputError):
+                files += [] if is_pipe(path) else [scratch.enter_context(contents(path, columns))]
+        join_tables = [table for found in files for table in found.join_tables]
+        return read_links(join_tables, [records.table for found in files for records in found.catalogue], columns)
+
+
+def _questions(
+    records: Records, model: type[Q], tally: Tally, links: Links | None, projects: set[str], *, needs_tags: bool
+) -> Iterator[Q | BadRow]:
     def build(values: dict[str, Any]) -> Q | Skipped:
-        if not records.table.is_json and _is_decoration(values):
-            return Skipped("rows of totals or units")
+        if not records.table.is_json and is_decoration(values):
+            tally.could_mend(DECORATION, "if they are questions, name their text with --column title=HEADER")
+            return DECORATION
+        if links:
+            values["tags"] = links.tags.get(str(values.get("id")), [])
         if values.setdefault("tags", []) == [] and needs_tags:
-            return Skipped("questions without tags")
+            tally.could_mend(UNTAGGED, "if their tags are in another column, name it with --column tags=HEADER")
+            return UNTAGGED
         if values.get("id") in (None, ""):
             values["id"] = _hashed_id(values)
         return model.parse(values)
 
-    without_text = 0
-    for place, row in _joined(records):
+    without_text = with_tags = 0
+    for place, row in joined(records):
         outcome: object = row
-        if isinstance(row, dict):
-            why = None if records.are_events else _not_a_live_question(row)
-            outcome = Skipped(why) if why else records.parse(row, build)
+        if isinstance(row, dict) and (sign := None if records.are_events else sign_in(row)):
+            tally.could_mend(outcome := sign.skipped, f"--column {sign.field}= reads them", is_common=sign.is_common)
+        elif isinstance(row, dict):
+            _check_project(projects, row.get("project"), f"{records.table.name}, {place}")
+            outcome = records.parse(row, build)
         tally.count(records, place, outcome)
         if isinstance(outcome, model):
             without_text += not (outcome.title or outcome.body)
+            with_tags += bool(outcome.tags)
             yield outcome
         elif isinstance(outcome, Unreadable):
             yield BadRow(_readable_id(row), outcome.cause)
-    if not tally.read and tally.skipped["questions without tags"] and "tags" not in records.headers:
-        raise InputError(f"{records.table.name}: found no column of tags; name it with --column tags=HEADER")
-    if without_text:
-        records.table.notes.append(f"{without_text:,} read without title or body")
+    if not tally.read and tally.skipped[UNTAGGED.why] and not (records.has_tags or links):
+        raise InputError(f"{records.table.name}: {advice.no_tags(records)}")
+    doubts = list(advice.unread_text(records)) if tally.read or tally.skipped[DECORATION.why] else []
+    # Questions that are read to be tagged need have none.
+    if tally.read and not with_tags and model is Decision and "tags" not in records.columns.headers:
+        doubts.append(advice.no_tags(records))
+    records.table.notes += _notes(records, links if tally.read else None, without_text)
     tally.end_table(records, "questions")
+    for doubt in doubts:
+        log.warning("%s: %s", records.table.name, doubt)
 
 
-def _is_decoration(values: Mapping[str, Any]) -> bool:
-    """Spreadsheets have rows with a sum or a unit in them, and no text, tags or real id."""
-    is_blank = not any(values.get(name) for name in ("title", "body", "tags"))
-    return is_blank and (values.get("id") is None or str(values["id"]).rstrip(":").casefold() in TOTALS)
+def _notes(records: Records, links: Links | None, without_text: int) -> Iterator[str]:
+    if without_text:
+        yield f"{without_text:,} read without title or body"
+    if records.layout.name:
+        yield f"read as {records.layout.name}'s"
+    if links:
+        yield f"tags joined from {', '.join(links.tables)}"
+    if records.tag_columns and records.tag_columns.are_marks:
+        headers = records.tag_columns.headers
+        yield f"tags from the {len(headers)} columns of 0 and 1, {headers[0]!r} to {headers[-1]!r}"
 
 
-def _not_a_live_question(cells: Mapping[str, Any]) -> str | None:
-    post_type = None if is_missing(cells.get("post_type_id")) else str(cells["post_type_id"]).strip()
-    if post_type not in (None, "1", "1.0"):
-        return "answers" if post_type in ("2", "2.0") else "tag wikis and the like"
-    if not is_missing(cells.get("deletion_date")):
-        return "deleted posts"
-    return "placeholder posts" if post_type and str(cells.get("id")) in PLACEHOLDER_IDS else None
-
-
-def _joined(records: Records) -> Iterator[Row]:
-    """A SQL join gives a row for each tag of a question. Read one by one, the last tag would replace the others."""
-    if plain(records.headers.get("tags", "")) not in ("tag", "tagname", "label") or "id" not in records.headers:
-        yield from records
-        return
-
-    def question(row: Row) -> object:
-        place, cells = row
-        return (cells.get("id") or place, cells.get("title")) if isinstance(cells, dict) else place
-
-    for _, group in groupby(records, question):
-        (place, cells), *others = group
-        if others and isinstance(cells, dict):
-            cells["tags"] = [cells.get("tags"), *(row.get("tags") for _, row in others if isinstance(row, dict))]
-        yield place, cells
+def _check_project(projects: set[str], project: object, where: str) -> None:
+    """Number 12 of one project would replace number 12 of another."""
+    if project is not None:
+        # GitHub's exports name a repository by different addresses, which all end in its owner and name.
+        projects.add("/".join(str(project).split("/")[-2:]))
+    if len(projects) > 1:
+        raise InputError(f"{where}: is of a second project, whose numbers repeat the first's; pass --column id=id")
 
 
 def _hashed_id(values: Mapping[str, Any]) -> str:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 from tagstream import limits
 from tagstream.errors import InputError
-from tagstream.readers.columns import FIELDS, Columns, plain
+from tagstream.readers.columns import FIELDS, Columns
+from tagstream.readers.nesting import plain
 
 # How far down a header may be, and how many records show a file's keys.
 LEADING_ROWS = 100
@@ -41,7 +43,14 @@ class Table:
     is_json: bool = False
     is_json_lines: bool = False
     is_followed: bool = False  # a pipe, whose rows are wanted as they come
+    is_verbatim: bool = False  # its texts are known not to be escaped
+    is_one_record: bool = False  # of a stream, so that there is no column to judge a cell by
     dump_root: str | None = None  # "posts", for a dump's Posts.xml
+
+    def leading(self) -> list[Mapping[str, Any]]:
+        """The first sound rows. None of a pipe that is followed, since they may be long in coming."""
+        rows = () if self.is_followed else islice(self.rows(), LEADING_ROWS)
+        return [row for _, row in rows if isinstance(row, dict)]
 
 
 def find_header(rows: Iterable[Sequence[str]], columns: Columns) -> tuple[int, int]:
@@ -53,17 +62,25 @@ def find_header(rows: Iterable[Sequence[str]], columns: Columns) -> tuple[int, i
     return scores.get(best, 0), best
 
 
-def check_distinct(name: str, headers: Sequence[str], columns: Columns) -> None:
-    for header in columns.locate(headers, FIELDS).values():
-        if [plain(other) for other in headers].count(plain(header)) > 1:
+def distinct(name: str, headers: Sequence[str], columns: Columns) -> list[str]:
+    """Repeats of the tags' header are numbered as pandas does it: `Labels.1`. No other field may have two columns."""
+    numbered = list(headers)
+    located = columns.locate(headers, FIELDS)
+    for field_name, header in located.items():
+        places = [place for place, other in enumerate(headers) if plain(other) == plain(header)]
+        if len(places) > 1 and header != located.get("tags"):
             raise InputError(f"{name}: two columns are called {header!r}; rename one")
+        if field_name == "tags":
+            for number, place in enumerate(places):
+                numbered[place] = f"{header}.{number}" if number else header
+    return numbered
 
 
 def by_header(headers: Sequence[str], cells: Sequence[Any]) -> Mapping[str, Any] | Skipped:
     if all(cell is None or (isinstance(cell, str) and not cell.strip()) for cell in cells):
         return Skipped("empty rows")
-    if len(headers) > 1 and all(
-        str(cell or "").strip() == header for cell, header in zip(cells, headers, strict=False)
-    ):
+    words = (str(cell or "").strip() for cell in cells)
+    pairs = zip(words, headers, strict=False)
+    if len(headers) > 1 and all(word == header or (word and header.startswith(f"{word}.")) for word, header in pairs):
         return Skipped("repeated headers")
     return dict(zip(headers, cells, strict=False))

@@ -61,7 +61,7 @@ CASES = {
     "row 2: id: is a number that has lost its last digits": "id,title\n1.23457E+11,a\n",
     "row 2: tags: is stored as a number": as_xlsx(Sheet=[["title", "tags"], ["a", 3.10]]),
     "row 2: its link holds no title": f"Post Link,Frage,Tags\n/q/1,{SECRET},a\n",
-    "two columns are called": "title,tags,Tags\na,b,c\n",
+    "two columns are called": "title,Title,tags\na,b,c\n",
     "found no column.*the columns are 'id', 'Frage'.*--column": "id,Frage\n1,a\n",
     "found no column for a question's title": f"{SECRET},x\nb,y\n",
     "no questions here": "name,description\na,b\n",

@@ -4,6 +4,7 @@ import re
 
 from tagstream.errors import InputError
 from tagstream.readers.columns import Columns
+from tagstream.readers.formats.corpora import corpus_table
 from tagstream.readers.formats.delimited import delimited_table
 from tagstream.readers.formats.json import json_table
 from tagstream.readers.formats.parquet import parquet_table
@@ -14,9 +15,9 @@ from tagstream.readers.table import Table
 from tagstream.readers.unpacking import SAMPLE_BYTES, Source
 
 # An array, an object, or either below a broken first line. A title such as `[draft]` is none of them.
-_JSON = re.compile(r'\s*+(\[\s*[{\]]|\{\s*["}]|[^\n]*\n\s*(\[\s*)?\{\s*"|\Z)')
+_JSON = re.compile(r'\s*+((\[\s*)+[{\]]|\{\s*["}]|[^\n]*\n\s*(\[\s*)?\{\s*"|\Z)')
 # Not a record a line: XML, a JSON array, or an object that goes on in the next line.
-_DOCUMENT = re.compile(r"\s*+(<[?!\w]|\[\s*(\{|\Z)|\{([^\n]*[\[{,])?\s*\n)")
+_DOCUMENT = re.compile(r"\s*+(<[?!\w]|(\[\s*)+(\{|\Z)|\{([^\n]*[\[{,])?\s*\n)")
 _XML = re.compile(r"\s*<[?!\w]")
 
 
@@ -53,6 +54,8 @@ def _tables(source: Source, columns: Columns) -> list[Table]:
         return _tables(source._replace(pipe=None), columns)
     read = xml_table if _XML.match(start) else json_table if _JSON.match(start) else delimited_table
     table = read(text, columns)
+    if read is delimited_table and columns.recognised(table.headers) < 2:
+        table = corpus_table(text) or table
     if not encoding.lower().startswith("utf-8"):
         table.notes.append(f"decoded as {encoding}")
     return [table]

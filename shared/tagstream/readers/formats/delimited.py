@@ -2,15 +2,18 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
 from tagstream import limits
 from tagstream.readers.columns import FIELDS, Columns
 from tagstream.readers.formats.text import TextFile
-from tagstream.readers.table import LEADING_ROWS, Row, Table, Unreadable, by_header, check_distinct, find_header
+from tagstream.readers.table import LEADING_ROWS, Row, Table, Unreadable, by_header, distinct, find_header
 
 SEPARATORS = ",\t;| "
+# Any other sign may part the cells too, except those that join the words of a header.
+_OTHER_SEPARATOR = re.compile(r"""[^\w\s,;|"'.()\[\]/-]|\x1f""")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 Cells = Iterator[tuple[int, list[str] | Unreadable]]  # with the line that they start on
 
@@ -18,13 +21,15 @@ Cells = Iterator[tuple[int, list[str] | Unreadable]]  # with the line that they 
 def delimited_table(text: TextFile, columns: Columns) -> Table:
     csv.field_size_limit(limits.MAX_ROW_CHARS)
     leading = [line[:10_000] for line in islice(text.lines(), LEADING_ROWS)]
-    candidates = {separator: [_header(line, separator) for line in leading] for separator in SEPARATORS}
-    found = {separator: find_header(rows, columns) for separator, rows in candidates.items()}
+    others = [sign for sign, _ in Counter(_OTHER_SEPARATOR.findall("".join(leading[:5]))).most_common(10)]
+    candidates = {separator: [_header(line, separator) for line in leading] for separator in [*SEPARATORS, *others]}
+    scored = {separator: find_header(rows, columns) for separator, rows in candidates.items()}
+    found = {separator: best for separator, best in scored.items() if separator in SEPARATORS or best[0] > 1}
     separator = max(found, key=lambda separator: (found[separator][0], -found[separator][1]))
     above = found[separator][1]
-    headers = candidates[separator][above]
-    check_distinct(text.name, headers, columns)
-    needed = max((headers.index(header) + 1 for header in columns.locate(headers, FIELDS).values()), default=0)
+    headers = distinct(text.name, candidates[separator][above], columns)
+    located = columns.locate(headers, FIELDS).values()
+    needed = max((place for place, header in enumerate(headers, 1) if header in located), default=0)
 
     def body(follow: bool = True) -> Iterator[str]:
         return islice(text.lines(follow=follow), above + 1, None)
@@ -53,7 +58,10 @@ def delimited_table(text: TextFile, columns: Columns) -> Table:
             else:
                 yield place, by_header(headers, row)
 
-    return Table(text.name, headers, rows, [f"header on line {above + 1}"] if above else [])
+    notes = [f"header on line {above + 1}"] if above else []
+    if separator not in SEPARATORS:
+        notes.append(f"cells parted by {separator!r}")
+    return Table(text.name, headers, rows, notes)
 
 
 def _header(line: str, separator: str) -> list[str]:

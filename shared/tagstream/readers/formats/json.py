@@ -12,46 +12,54 @@ from tagstream import limits
 from tagstream.errors import InputError
 from tagstream.events.surrogates import mend_json, mend_json_blocks
 from tagstream.readers.columns import Columns
+from tagstream.readers.formats.envelopes import has_titles, record_lists, unwrapped, wrapper_of
 from tagstream.readers.formats.text import TextFile
 from tagstream.readers.table import LEADING_ROWS, TOO_LONG, Row, Table, Unreadable
 
-# Where APIs put their list of records.
-ENVELOPES = ("items", "questions", "posts", "data", "results", "rows", "records", "tags", "catalogue")
-_ARRAY = re.compile(r"\s*\[\s*[{\]]")
+_ARRAY = re.compile(r"\s*(\[\s*)+[{\]]")
 _DEPTH_STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _INDENTED = re.compile(r"\s*\{\s*\n")
 
 
 def json_table(text: TextFile, columns: Columns) -> Table:
-    prefix = _prefix(text, columns)
+    prefix, notes = _prefix(text, columns)
 
-    def rows(follow: bool = True) -> Iterator[Row]:
+    def wrapped(follow: bool) -> Iterator[Row]:
         return _lines(text, follow) if prefix is None else _items(text, prefix)
 
-    keys = (key for _, row in islice(rows(follow=False), LEADING_ROWS) if isinstance(row, dict) for key in row)
-    return Table(text.name, list(dict.fromkeys(keys)), rows, is_json=True, is_json_lines=prefix is None)
+    leading = [row for _, row in islice(wrapped(follow=False), LEADING_ROWS) if isinstance(row, dict)]
+    wrapper = wrapper_of(leading, columns)
+
+    def rows() -> Iterator[Row]:
+        for place, row in wrapped(follow=True):
+            yield place, unwrapped(row, wrapper) if isinstance(row, dict) else row
+
+    keys = list(dict.fromkeys(key for row in leading for key in unwrapped(row, wrapper)))
+    return Table(text.name, keys, rows, notes, is_json=True, is_json_lines=prefix is None)
 
 
-def _prefix(text: TextFile, columns: Columns) -> str | None:
-    """Where the records are, in ijson's notation; None for JSON Lines."""
-    with text.open() as stream:
-        start = stream.read(2**20)
-    if _ARRAY.match(start):
-        return "item"
-    try:
+def _prefix(text: TextFile, columns: Columns) -> tuple[str | None, list[str]]:
+    """Where the records are, in ijson's notation, or None for JSON Lines; and what to say of that."""
+    # A list of users may stand before the questions.
+    for size in (2**20, limits.MAX_ROW_CHARS):
+        with text.open() as stream:
+            start = stream.read(size)
+        lists = record_lists(_first_value(start), columns)
+        if not lists or has_titles(lists[0].keys, columns) or len(start) < size or lists[0].path == ("item",):
+            break
+    if not lists:
+        return "item" if _ARRAY.match(start) else "" if _INDENTED.match(start) else None, []
+    best, *others = lists
+    notes = [f"records under {best.name}"] if best.name else []
+    notes += [f"those under {other.name} not read" for other in others if has_titles(other.keys, columns)]
+    return best.prefix, notes
+
+
+def _first_value(start: str) -> Any:
+    with suppress(ValueError):
         # A partial parse stops at the end of the first value, or of the text.
-        first = from_json(mend_json(start.encode(errors="replace")), allow_partial=True)
-    except ValueError:
-        first = None
-    lists = [key for key in ENVELOPES if isinstance(first, dict) and _holds_records(key, first.get(key))]
-    # An export may have a title of its own, and a question may have a list among its unknown fields.
-    if lists and (columns.kind(list(first)) is None or (lists[0] in ("items", "questions") and "id" not in first)):
-        return f"{lists[0]}.item"
-    return "" if _INDENTED.match(start) else None
-
-
-def _holds_records(key: str, value: object) -> bool:
-    return isinstance(value, list) and (isinstance(value[0], dict) if value else key != "tags")
+        return from_json(mend_json(start.encode(errors="replace")), allow_partial=True)
+    return None
 
 
 def _record(value: object) -> dict[str, Any] | Unreadable:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from tagstream.readers.columns import Columns
-from tagstream.readers.table import LEADING_ROWS, Row, Table, by_header, check_distinct, find_header
+from tagstream.readers.table import LEADING_ROWS, Row, Table, by_header, distinct, find_header
 from tagstream.readers.unpacking import Source, damage
 
 SHEET_ROWS = 2**20
@@ -24,8 +24,7 @@ def xlsx_tables(source: Source, columns: Columns) -> list[Table]:
     for title, (score, above) in found.items():
         if starts[title]:
             name = f"{source.name}, sheet {title!r}"
-            headers = starts[title][above] if score >= enough else []
-            check_distinct(name, headers, columns)
+            headers = distinct(name, starts[title][above] if score >= enough else [], columns)
             rows = functools.partial(_rows, source, title, headers, above)
             tables.append(Table(name, headers, rows, [f"header in row {above + 1}"] if above else []))
     return tables

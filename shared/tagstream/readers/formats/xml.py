@@ -33,7 +33,7 @@ def xml_table(text: TextFile, columns: Columns) -> Table:
     root = leading[0][1]
     keys = [key for _, name, attributes in leading if name == "row" for key in attributes]
     headers = list(dict.fromkeys(HEADERS.get(root, []) + keys))
-    return Table(text.name, headers, rows, dump_root=root)
+    return Table(text.name, headers, rows, is_verbatim=True, dump_root=root)
 
 
 def _elements(text: TextFile) -> Iterator[tuple[str, str, dict[str, str]]]:

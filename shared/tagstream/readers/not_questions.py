@@ -1,0 +1,60 @@
+"""Rows that stand among questions and are something else."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from tagstream.events.values import is_missing
+from tagstream.readers.table import Skipped
+
+Cells = Mapping[str, Any]
+
+# Dumps since 2025 end with a question and an answer that were never posted.
+PLACEHOLDER_IDS = {"1000000001", "1000000010"}
+TOTALS = {"total", "totals", "grand total", "sum"}
+# MySQL has a date of zeros for none.
+_NO = {"0", "false", "f", "no", "n", "0000-00-00", "0000-00-00 00:00:00"}
+DELETED, PRIVATE = Skipped("deleted posts"), Skipped("private messages")
+
+
+def _word(cell: Any) -> str:
+    return "" if is_missing(cell) else str(cell).strip().removesuffix(".0").casefold()
+
+
+def _is_set(cell: Any) -> bool:
+    """A flag, a date or an object. Parquet gives an absent object as one whose values are all null."""
+    if isinstance(cell, dict):
+        return any(value is not None for value in cell.values()) or len(cell) < 2
+    return _word(cell) not in ("", *_NO)
+
+
+class Sign(NamedTuple):
+    field: str
+    holds: Callable[[Any, Cells], bool]  # given that field's cell, and all of them
+    skipped: Skipped
+    # Whether a sound export may consist mostly of these.
+    is_common: bool = False
+
+
+# The first that holds counts: a deleted reply is a reply, and does not delete its question.
+SIGNS = (
+    Sign("post_type_id", lambda cell, _: _word(cell) == "2", Skipped("answers"), True),
+    Sign("post_type_id", lambda cell, _: _word(cell) not in ("", "1"), Skipped("tag wikis and the like"), True),
+    Sign("parent_id", lambda cell, cells: _is_set(cell) and is_missing(cells.get("title")), Skipped("answers"), True),
+    Sign("post_number", lambda cell, _: _word(cell) not in ("", "1"), Skipped("replies"), True),
+    Sign("pull_request", lambda cell, _: _is_set(cell), Skipped("pull requests")),
+    Sign("typename", lambda cell, _: _word(cell) in ("pullrequest", "mergerequest"), Skipped("pull requests")),
+    Sign("archetype", lambda cell, _: _word(cell) == "private_message", PRIVATE),
+    Sign("deletion_date", lambda cell, _: _is_set(cell), DELETED),
+    Sign("post_type_id", lambda _, cells: str(cells.get("id")) in PLACEHOLDER_IDS, Skipped("placeholder posts"), True),
+)
+
+
+def sign_in(cells: Cells) -> Sign | None:
+    """What shows that a row is no live question."""
+    return next((sign for sign in SIGNS if sign.field in cells and sign.holds(cells[sign.field], cells)), None)
+
+
+def is_decoration(values: Cells) -> bool:
+    """Spreadsheets have rows with a sum or a unit in them, and no text, tags or real id."""
+    is_blank = not any(values.get(name) for name in ("title", "body", "tags"))
+    return is_blank and (values.get("id") is None or str(values["id"]).rstrip(":").casefold() in TOTALS)
