@@ -1,7 +1,7 @@
 """Apache Kafka's jars from Maven Central, fetched by jgo so that Maven itself is not needed.
 
 jars.txt lists kafka_2.13's runtime dependencies and Log4j, each with its SHA-256. A fixed list takes no time to
-resolve, and cannot change under the tests.
+resolve, and cannot change under the tests. connect-jars.txt adds those of connect-runtime and of Debezium's connector.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +12,13 @@ from jgo.maven import MavenContext
 
 from tagstream.model.folder import checksum
 
-PINS = dict(line.split() for line in Path(__file__).with_name("jars.txt").read_text().splitlines())
+
+def pins(name):
+    return dict(line.split() for line in Path(__file__).with_name(name).read_text().splitlines())
+
+
+KAFKA, CONNECT = pins("jars.txt"), pins("connect-jars.txt")
+PINS = KAFKA | CONNECT
 VERSION = next(pin.split(":")[2] for pin in PINS if ":kafka_2.13:" in pin)
 
 
@@ -20,11 +26,11 @@ def fetch(coordinates):
     group, name, version = coordinates.split(":")
     jar = MavenContext(timeout=60).project(group, name).at_version(version).artifact().resolve()
     if checksum(jar) != PINS[coordinates]:
-        raise RuntimeError(f"{jar} does not have the checksum in jars.txt: delete it and try again")
+        raise RuntimeError(f"{jar} does not have the checksum that is listed: delete it and try again")
     return jar
 
 
 @cache
-def jars():
+def jars(with_connect=False):
     with ThreadPoolExecutor(4) as pool:
-        return list(pool.map(fetch, PINS))
+        return list(pool.map(fetch, PINS if with_connect else KAFKA))

@@ -14,6 +14,7 @@ from tagstream_services.cli.demo import demo
 from tagstream_services.cli.evaluate import evaluate
 from tagstream_services.cli.experiment import experiment
 from tagstream_services.cli.history import history
+from tagstream_services.cli.ingest import ingest
 from tagstream_services.cli.models import models
 from tagstream_services.cli.send import send
 from tagstream_services.cli.serve import serve
@@ -23,7 +24,7 @@ from tagstream_services.cli.train import train
 from tagstream_services.cli.trainer import forget, trainer
 from tagstream_services.cli.workers import embedder, tagger
 
-TRAINING_LIBRARIES = {"torch", "torch_geometric", "transformers", "onnx", "py3langid", "sklearn", "confluent_kafka"}
+TRAINING_LIBRARIES = {"torch", "torch_geometric", "transformers", "onnx", "py3langid", "sklearn"}
 # They are not installed on Windows.
 WORKER_LIBRARIES = {"faust", "mode", "uvloop"}
 
@@ -64,6 +65,7 @@ COMMANDS: list[click.Command] = [
     convert,
     serve,
     demo,
+    ingest,
     embedder,
     tagger,
     api,

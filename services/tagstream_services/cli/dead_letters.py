@@ -19,11 +19,12 @@ def selecting(command: AnyCommand) -> AnyCommand:
     @option("--key", "keys", multiple=True, metavar="ID", help="Only those with this key; may repeat.")
     @wraps(command)
     def run(cluster: Cluster, topic: str | None, reason: str | None, keys: tuple[str, ...], **rest: Any) -> Any:
-        origin, chosen = topic and cluster.topic(topic), {key.encode(errors="surrogateescape") for key in keys}
+        chosen = {key.encode(errors="surrogateescape") for key in keys}
+        origins = topic and (cluster.topic(topic), topic)
 
         def wanted(letter: Any) -> bool:
             by_key = not chosen or letter.record.key in chosen
-            return by_key and origin in (None, letter.topic) and reason in (None, letter.reason)
+            return by_key and (not origins or letter.topic in origins) and reason in (None, letter.reason)
 
         return command(cluster=cluster, wanted=wanted, **rest)
 

@@ -32,14 +32,14 @@ cache = option("--cache", type=FOLDER, default=default_cache, show_default="~/.c
 threads = option("--threads", type=click.IntRange(min=1), help="CPU threads for inference.  [default: every core]")
 
 
-def columns(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The options for unusual files, passed as one `columns` for the readers."""
+def mapping(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The options that say where a record's fields are and how they are written, passed as one `columns`."""
 
-    @option("--column", "headers", multiple=True, metavar="FIELD=HEADER", help="Where a field is; may repeat.")
+    @option(
+        "--column", "headers", multiple=True, metavar="FIELD=HEADER", help="Where a field is, or a path; may repeat."
+    )
     @option("--tag-separator", metavar="TEXT", help='Between the tags in a cell; "" for one tag a cell.')
     @option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024.")
-    @option("--encoding", metavar="NAME", help="Where the one found in the text is wrong.")
-    @option("--skip-bad-rows", is_flag=True, help="Report rows that cannot be read, and succeed without them.")
     @functools.wraps(command)
     def with_columns(*args: Any, headers: tuple[str, ...], **given: Any) -> Any:
         from tagstream.readers import Columns
@@ -47,10 +47,18 @@ def columns(command: Callable[..., Any]) -> Callable[..., Any]:
         if not all("=" in pair for pair in headers):
             raise click.BadParameter("takes FIELD=HEADER, as in body=Details", param_hint="--column")
         mapped = {name.strip().lower(): header for name, _, header in (pair.partition("=") for pair in headers)}
-        settings = {name: given.pop(name) for name in ("tag_separator", "date_order", "encoding", "skip_bad_rows")}
+        names = ("tag_separator", "date_order", "encoding", "skip_bad_rows")
+        settings = {name: given.pop(name) for name in names if name in given}
         return command(*args, columns=Columns(mapped, **settings), **given)
 
     return with_columns
+
+
+def columns(command: Callable[..., Any]) -> Callable[..., Any]:
+    """As `mapping`, with the options that only files need."""
+    skip = option("--skip-bad-rows", is_flag=True, help="Report rows that cannot be read, and succeed without them.")
+    encoding = option("--encoding", metavar="NAME", help="Where the one found in the text is wrong.")
+    return mapping(encoding(skip(command)))
 
 
 def training(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -40,7 +40,7 @@ _SECURITY = [
 ]
 
 
-def _decorated(command: AnyCommand, options: Sequence[Callable[[AnyCommand], AnyCommand]]) -> AnyCommand:
+def decorated(command: AnyCommand, options: Sequence[Callable[[AnyCommand], AnyCommand]]) -> AnyCommand:
     for add in reversed(options):
         command = add(command)
     return command
@@ -68,7 +68,7 @@ def _with_cluster(command: AnyCommand, **brokers_settings: Any) -> AnyCommand:
 
     brokers = option("--brokers", metavar="HOST:PORT", **brokers_settings)
     prefix = option("--topic-prefix", default=Cluster.prefix, help="Put before every topic's and group's name.")
-    return _decorated(run, [brokers, prefix, *_SECURITY])
+    return decorated(run, [brokers, prefix, *_SECURITY])
 
 
 def kafka(command: AnyCommand) -> AnyCommand:
@@ -100,4 +100,4 @@ def service(command: AnyCommand) -> AnyCommand:
         option("--log-format", type=click.Choice(["json", "text"]), default=Monitoring.log_format),
         option("--log-level", type=levels, default=Monitoring.log_level),
     ]
-    return _decorated(run, options)
+    return decorated(run, options)

@@ -8,35 +8,43 @@ import click
 
 from tagstream_services.cli.model_source import policy, served_sites
 from tagstream_services.cli.options import option
-from tagstream_services.cli.service_options import AnyCommand, kafka, service
+from tagstream_services.cli.service_options import AnyCommand, decorated, kafka, service
 from tagstream_services.monitoring.settings import Monitoring
 from tagstream_services.sites.site import Site
 from tagstream_services.workers.route import LIVE_TOPICS, Route
 
 
+def consuming(command: AnyCommand) -> AnyCommand:
+    """Passes `start`, `batch_size`, `stall_seconds` and `fetch_wait_ms`."""
+    start, positive = click.Choice(["earliest", "latest"]), click.IntRange(min=1)
+    options = [
+        option("--from", "start", type=start, default=Route.start, help="Where a new group starts."),
+        option("--batch-size", type=positive, default=Route.batch_size, help="At most; it never waits to fill one."),
+        option(
+            "--stall-seconds",
+            type=click.IntRange(min=3),
+            default=Route.stall_seconds,
+            help="/healthz fails after this long without progress.",
+        ),
+        option(
+            "--fetch-wait-ms",
+            type=click.IntRange(1, 5000),
+            default=Route.fetch_wait_ms,
+            help="Lower it only for a broker that, unlike Kafka, holds an idle fetch after a record has arrived.",
+        ),
+    ]
+    return decorated(command, options)
+
+
 def routed(name: str) -> Callable[[AnyCommand], AnyCommand]:
     """Passes `route`."""
     reads, writes = LIVE_TOPICS[name]
-    start, positive = click.Choice(["earliest", "latest"]), click.IntRange(min=1)
 
     def decorate(command: AnyCommand) -> AnyCommand:
         @option("--input-topic", default=reads, metavar="NAME", help="Without the prefix.")
         @option("--output-topic", default=writes, metavar="NAME", help="Without the prefix.")
         @option("--group", metavar="NAME", help=f"[default: {name}; with other topics, {name}.INPUT.OUTPUT]")
-        @option("--from", "start", type=start, default=Route.start, help="Where a new group starts.")
-        @option("--batch-size", type=positive, default=Route.batch_size, help="At most; it never waits to fill one.")
-        @option(
-            "--stall-seconds",
-            type=click.IntRange(min=3),
-            default=Route.stall_seconds,
-            help="/healthz fails after this long without progress.",
-        )
-        @option(
-            "--fetch-wait-ms",
-            type=click.IntRange(1, 5000),
-            default=Route.fetch_wait_ms,
-            help="Lower it only for a broker that, unlike Kafka, holds an idle fetch after a record has arrived.",
-        )
+        @consuming
         @wraps(command)
         def run(**arguments: Any) -> Any:
             own = ("input_topic", "output_topic", "group", "start", "batch_size", "stall_seconds", "fetch_wait_ms")

@@ -5,7 +5,7 @@ keep a deleted text, the ledger lists the id as unsettled, and the trainer resta
 state to the topic.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from contextlib import suppress
 from typing import Generic, NamedTuple, TypeVar
 
@@ -42,7 +42,7 @@ class Ledger(Generic[Entry]):
         self._kind: type[Entry] = kind
         self._field = field
         self._normalise = normalise
-        self.entries: dict[str, Entry] = {}  # in the order of their last records
+        self.entries: MutableMapping[str, Entry] = {}  # in the order of their last records
         self.deleted: dict[str, bool] = {}  # whether the last record is marked as an erasure
         self.erased: set[str] = set()
         self.trails: dict[str, Trail] = {}
@@ -139,8 +139,11 @@ class Retag(NamedTuple):
 class DecisionLedger(Ledger[Decision]):
     """A decision with no text is a retag: the id's earlier text, with new tags."""
 
-    def __init__(self) -> None:
+    def __init__(self, entries: MutableMapping[str, Decision] | None = None) -> None:
+        """`entries` is an empty mapping to keep them in, other than memory."""
         super().__init__(Decision, "id", str)
+        if entries is not None:
+            self.entries = entries
         # Those whose earlier text is not in the topic.
         self.without_text: dict[str, Retag] = {}
 

@@ -45,7 +45,7 @@ class BatchApp(faust.App):
         self.cluster = cluster
         self.intake = intake
         self.observer = observer
-        self.topic_name = cluster.topic(intake.topic)
+        self.topic_name = intake.topic
         self._handler = handler
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.finalize()

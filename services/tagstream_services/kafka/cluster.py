@@ -1,7 +1,7 @@
 """Where one site's topics are."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from tagstream.errors import InputError, TagstreamError
@@ -46,3 +46,7 @@ class Cluster:
         return full
 
     group = topic
+
+    def unprefixed(self) -> "Cluster":
+        """For the site's own topics."""
+        return replace(self, prefix="")

@@ -20,6 +20,7 @@ from faust.types import TP, ConsumerMessage, Message
 from mode.utils.futures import notify
 
 from tagstream_services.kafka.clients import Consumer, Record, explained, new_consumer
+from tagstream_services.kafka.failover import FailoverAssignor
 from tagstream_services.kafka.intake import ConsumingApp
 from tagstream_services.kafka.positions import Positions
 from tagstream_services.kafka.suspects import Suspects
@@ -54,6 +55,7 @@ class ClientThread(stock.AIOKafkaConsumerThread):
 
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> Consumer:
         app = cast(ConsumingApp, self.app)
+        failover = {} if app.intake.is_shared else {"partition_assignment_strategy": [FailoverAssignor]}
         return new_consumer(
             app.cluster,
             group_id=app.cluster.group(app.intake.group),
@@ -64,6 +66,7 @@ class ClientThread(stock.AIOKafkaConsumerThread):
             metadata_max_age_ms=10_000,
             fetch_max_wait_ms=app.intake.fetch_wait_ms,
             max_partition_fetch_bytes=512 << 10,
+            **failover,
         )
 
     async def on_start(self) -> None:

@@ -9,13 +9,14 @@ from tagstream_services.kafka.cluster import Cluster
 
 @dataclass(frozen=True)
 class Intake:
-    topic: str
+    topic: str  # its whole name
     group: str
     start: str
     batch_size: int
     fetch_wait_ms: int
     # False for a group that joins a topic as it finds it, such as a shadow's.
     owes_every_record: bool
+    is_shared: bool
 
 
 class Observer(Protocol):

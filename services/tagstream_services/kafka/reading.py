@@ -1,7 +1,7 @@
 """Reading a topic whole, outside any consumer group."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, Mapping
 from contextlib import AsyncExitStack
 from typing import Self
 
@@ -72,7 +72,7 @@ class TopicReader:
         self.skip_to({record.partition: self.positions[record.partition]})
         return bool(found == record)
 
-    async def to_end(self) -> AsyncIterator[Record]:
+    async def to_end(self) -> AsyncGenerator[Record, None]:
         """The records up to the present end, and perhaps a few that came since. It never stops short silently."""
         ends = await self.ends()
         while any(self.positions.get(partition, -1) < end for partition, end in ends.items()):

@@ -32,9 +32,12 @@ async def replay_dead_letters(cluster: Cluster, wanted: Wanted) -> Counter[str]:
     outcomes = Counter({"replayed": 0})
     by_topic: dict[str, list[DeadLetter]] = {}
     async for letter in read_dead_letters(cluster):
-        if not wanted(letter) or not letter.topic.startswith(cluster.prefix):
+        if not wanted(letter):
             continue
-        if letter.omitted:
+        # The group of `ingest` ends in its topic's whole name.
+        if not letter.topic.startswith(cluster.prefix) or letter.service.endswith(f".{letter.topic}"):
+            outcomes["left, being of a topic that is the site's own"] += 1
+        elif letter.omitted:
             outcomes["left, being too large to have been copied"] += 1
         else:
             by_topic.setdefault(letter.topic, []).append(letter)

@@ -49,7 +49,10 @@ TOPICS = {
     "dead-letters": TopicSpec(_EXPIRING | {"retention.ms": 30 * DAY_MS, "max.message.bytes": 8 << 20}, True),
 }
 
+# `ingest` makes it, for a site whose tags are in a join table.
+LINKS_TOPIC = "tag-links"
+
 
 def spec_of(name: str) -> TopicSpec:
     """A topic of the operator's own naming, for a backfill or a shadow, is a stream."""
-    return TOPICS.get(name, STREAM)
+    return TOPICS.get(name, TABLE if name == LINKS_TOPIC else STREAM)

@@ -25,6 +25,12 @@ async def existing_topics(admin: AIOKafkaAdminClient) -> dict[str, list[dict[str
     return {topic["topic"]: topic["partitions"] for topic in await admin.describe_topics()}
 
 
+async def missing_topics(cluster: Cluster, whole_names: Iterable[str]) -> list[str]:
+    async with administering(cluster) as admin:
+        with explained("list the topics"):
+            return sorted(set(whole_names) - (await existing_topics(admin)).keys())
+
+
 async def possible_replicas(admin: AIOKafkaAdminClient) -> int:
     return min(MAX_REPLICAS, len((await admin.describe_cluster())["brokers"]))
 

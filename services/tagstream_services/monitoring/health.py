@@ -29,6 +29,8 @@ class Health:
         self._ready: dict[str, Check] = {}
         # The process passes while any site does, so that one site's fault takes no other out of service.
         self.sites: dict[str, Health] = {}
+        # Each of these must pass.
+        self.parts: list[Health] = []
 
     def alive(self, name: str, check: Check) -> None:
         """Add a check whose failure a restart could mend."""
@@ -41,6 +43,7 @@ class Health:
     def failing(self, readiness: bool = False) -> list[str]:
         checks = [*self._alive.items(), *(self._ready.items() if readiness else ())]
         own = [name for name, check in checks if not check()]
+        own += [name for part in self.parts for name in part.failing(readiness)]
         by_site = [site.failing(readiness) for site in list(self.sites.values())]
         of_sites = [name for failing in by_site for name in failing] if all(by_site) else []
         return list(dict.fromkeys(own + of_sites))

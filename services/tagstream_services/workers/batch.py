@@ -35,20 +35,23 @@ class RecordBatch:
         self._cluster = cluster
         self._group = route.group
         self._topic = cluster.topic(route.output_topic)
-        # A null value is ignored.
-        self.records = [record for record in records if record.value is not None]
+        self.records = [record for record in records if record.value is not None or route.reads_null_values]
         self.outcomes = Counter({"ignored": len(records) - len(self.records)})
         self.outgoing: list[Outgoing] = []
+        # Each of these is sent only once all before it is delivered.
+        self.afterwards: list[list[Outgoing]] = []
         # When each question that now has its suggestion reached Kafka.
         self.received_at_ms: list[int] = []
 
-    def parse(self, kind: type[AnEvent], record: Record) -> "AnEvent | Refused":
+    def refusal(self, record: Record) -> "Refused | None":
+        """Why a record must not even be parsed."""
         if self._deaths >= FATAL_DEATHS:
             return Fatal(f"{self._deaths} workers died while computing it")
-        if isinstance(record.value, Unread):
-            return Invalid(record.value.why)
-        if len(record.value) > limits.MAX_RECORD_BYTES:
-            return Invalid(f"record: is larger than {limits.MAX_RECORD_BYTES} bytes")
+        return unreadable(record)
+
+    def parse(self, kind: type[AnEvent], record: Record) -> "AnEvent | Refused":
+        if refusal := self.refusal(record):
+            return refusal
         try:
             return kind.parse(record.value)
         except InputError as error:
@@ -62,18 +65,21 @@ class RecordBatch:
 
     def reject(self, record: Record, error: Exception, question: Question | None) -> Question | None:
         """Dead-letter a record. Returns the least of its question that an answer needs, if its id can be read."""
+        # A further death means that reading the value is what kills.
+        question = question or _salvage(record.key, record.value if self._deaths <= FATAL_DEATHS else b"")
+        self.dead_letter(record, error, question.id if question else None)
+        return question and Question(id=question.id, revision=question.revision, context=question.context)
+
+    def dead_letter(self, record: Record, error: Exception, answered_id: str | None = None) -> None:
+        """A record that gets an answer too is counted by that."""
         reason = reason_for(error)
         detail = str(error) if isinstance(error, Refused) else describe_error(error)
         self.outgoing.append(dead_letter(self._cluster.topic, record, reason, detail, self._group))
-        # A further death means that reading the value is what kills.
-        question = question or _salvage(record.key, record.value if self._deaths <= FATAL_DEATHS else b"")
         where = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
-        facts = {"question_id": question and question.id, "reason": reason, "detail": detail} | where
+        facts = {"question_id": answered_id, "reason": reason, "detail": detail} | where
         log.warning("dead letter", extra=facts, exc_info=None if isinstance(error, Refused) else error)
-        if question is None:
+        if answered_id is None:
             self.outcomes[reason] += 1
-            return None
-        return Question(id=question.id, revision=question.revision, context=question.context)
 
 
 class Refused(InputError):
@@ -86,6 +92,14 @@ class Invalid(Refused):
 
 class Fatal(Refused):
     """It kills the process."""
+
+
+def unreadable(record: Record) -> Invalid | None:
+    if isinstance(record.value, Unread):
+        return Invalid(record.value.why)
+    if len(record.value or b"") > limits.MAX_RECORD_BYTES:
+        return Invalid(f"record: is larger than {limits.MAX_RECORD_BYTES} bytes")
+    return None
 
 
 def reason_for(error: Exception) -> Literal["invalid", "failed"]:

@@ -4,21 +4,19 @@ import asyncio
 import logging
 import os
 import threading
-from contextlib import AsyncExitStack
-from typing import Generic
+from contextlib import AsyncExitStack, suppress
 
 from tagstream_services.kafka.agent import BatchApp
 from tagstream_services.kafka.cluster import BrokerError, BrokerUnavailable, Cluster
 from tagstream_services.kafka.intake import Intake
 from tagstream_services.kafka.sending import Sender
-from tagstream_services.kafka.topics import ensure_topics
-from tagstream_services.live.model import LiveModel, Served
+from tagstream_services.kafka.topics import ensure_topics, missing_topics
 from tagstream_services.monitoring import metrics
 from tagstream_services.monitoring.site import working_for
-from tagstream_services.sites.site import Site
 from tagstream_services.workers.progress import Progress
 from tagstream_services.workers.route import Route
-from tagstream_services.workers.worker import Stage, Worker
+from tagstream_services.workers.stage import Stage
+from tagstream_services.workers.worker import Worker
 
 log = logging.getLogger(__name__)
 
@@ -28,22 +26,20 @@ PROBE_SECONDS = 2
 RESTART_SECONDS = 10
 
 
-class SiteConsumer(Generic[Served]):
+class SiteConsumer:
     """A fault ends the process if the site is `alone` in it. Beside others, only the site starts again."""
 
-    def __init__(self, site: Site, route: Route, stage: Stage[Served], turn: asyncio.Lock, alone: bool) -> None:
-        assert site.cluster
-        self._name, self._cluster, self._route = site.name, site.cluster, route
-        self._stage: Stage[Served] = stage
+    def __init__(self, name: str, cluster: Cluster, route: Route, turn: asyncio.Lock, alone: bool) -> None:
+        self._name, self._cluster, self._route = name, cluster, route
         self._turn, self._alone = turn, alone
         self._stop_wanted = False
-        self.progress = Progress(route.service, site.cluster.topic(route.input_topic), route.stall_seconds)
+        self.progress = Progress(route.service, route.reads(cluster), route.stall_seconds)
 
-    async def run(self, live: LiveModel[Served]) -> None:
+    async def run(self, stage: Stage) -> None:
         with working_for(self._name):
             while not self._stop_wanted:
                 try:
-                    await self._consume(live)
+                    await self._consume(stage)
                 except Exception as error:
                     if self._alone:
                         raise
@@ -58,19 +54,20 @@ class SiteConsumer(Generic[Served]):
         if not self.progress.stopping:
             running.cancel()
 
-    async def _consume(self, live: LiveModel[Served]) -> None:
+    async def _consume(self, stage: Stage) -> None:
         cluster, route, progress = self._cluster, self._route, self.progress
         async with AsyncExitStack() as stack:
             sender = await _connect(cluster, route, stack)
             stack.callback(asyncio.create_task(_watch_broker(cluster, route, sender, progress)).cancel)
-            # In the group without a model, it would hold partitions that another worker could serve.
-            while live.current is None:  # noqa: ASYNC110
-                await asyncio.sleep(0.1)
+            await stage.wait_ready()
+            if absent := await _absent(cluster, route):
+                log.warning("the topic does not exist yet, and is read once it does", extra={"topic": absent[0]})
             progress.pulse.beat()
             progress.has_model = True
             is_live = route.group == route.service
-            intake = Intake(route.input_topic, route.group, route.start, route.batch_size, route.fetch_wait_ms, is_live)
-            worker = Worker(cluster, route, live, self._stage, sender, progress, self._turn)
+            pace = route.start, route.batch_size, route.fetch_wait_ms
+            intake = Intake(route.reads(cluster), route.group, *pace, is_live, route.is_shared)
+            worker = Worker(cluster, route, stage, sender, progress, self._turn)
             await BatchApp(cluster, intake, worker.handle, progress).serve(self._begin_draining)
 
     def _begin_draining(self) -> None:
@@ -97,6 +94,14 @@ async def _connect(cluster: Cluster, route: Route, stack: AsyncExitStack) -> Sen
             metrics.ERRORS.labels(route.service, "broker").inc()
             log.warning("waiting for Kafka", extra={"error": str(error)})
         await asyncio.sleep(pause := min(2 * pause, 5))
+
+
+async def _absent(cluster: Cluster, route: Route) -> list[str]:
+    """A site's own topic is not ours to create, and Debezium makes one only for a table's first row."""
+    if route.reads(cluster) not in map(cluster.topic, route.topics):
+        with suppress(BrokerError):
+            return await missing_topics(cluster, [route.reads(cluster)])
+    return []
 
 
 async def _watch_broker(cluster: Cluster, route: Route, sender: Sender, progress: Progress) -> None:

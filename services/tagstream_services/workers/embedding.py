@@ -6,8 +6,8 @@ from tagstream.events import Question
 from tagstream_services.kafka.clients import Record
 from tagstream_services.workers.batch import Invalid, RecordBatch, Refused, reason_for
 from tagstream_services.workers.isolation import KNOWN_GOOD, isolated
+from tagstream_services.workers.stage import Inference
 from tagstream_services.workers.vectors import VectorRecord
-from tagstream_services.workers.worker import Stage
 
 
 def embed(encoder: Encoder, batch: RecordBatch) -> None:
@@ -29,7 +29,7 @@ def _control(encoder: Encoder) -> object:
     return encoder.embed([KNOWN_GOOD])
 
 
-EMBEDDING = Stage(embed, _control)
+EMBEDDING = Inference(embed, _control)
 
 
 def _question(batch: RecordBatch, record: Record) -> Question | Refused:

@@ -5,8 +5,8 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import NoReturn
 
 import uvloop
@@ -20,7 +20,7 @@ from tagstream_services.sites.models import live_models
 from tagstream_services.sites.site import Site
 from tagstream_services.workers.consumer import SiteConsumer
 from tagstream_services.workers.route import Route
-from tagstream_services.workers.worker import Stage
+from tagstream_services.workers.stage import Inference, ModelStage, Stage
 
 log = logging.getLogger(__name__)
 
@@ -32,20 +32,38 @@ def run_worker(
     route: Route,
     monitoring: Monitoring,
     follow: Callable[[Site], AbstractContextManager[LiveModel[Served]]],
-    stage: Stage[Served],
+    inference: Inference[Served],
 ) -> NoReturn:
-    for number in SIGNALS:
-        signal.signal(number, lambda *_: sys.exit(0))
     health, consumers = Health(), []
     # Sites take turns, so a flood delays another site by one batch, and a record that kills the process is known.
     turn = asyncio.Lock()
     for site in sites:
+        assert site.cluster
         with working_for(site.name):
-            consumers.append(SiteConsumer(site, route, stage, turn, alone=len(sites) == 1))
+            consumers.append(SiteConsumer(site.name, site.cluster, route, turn, alone=len(sites) == 1))
         health.sites[site.name] = consumers[-1].progress.health
 
-    async def until_signalled(models: list[LiveModel[Served]]) -> None:
-        tasks = [asyncio.create_task(consumer.run(live)) for consumer, live in zip(consumers, models, strict=True)]
+    @contextmanager
+    def stages() -> Iterator[Sequence[Stage]]:
+        with live_models(sites, follow) as models:
+            yield [ModelStage(live, inference) for live in models]
+
+    run_consumers(route.service, consumers, monitoring, health, stages())
+
+
+def run_consumers(
+    service: str,
+    consumers: Sequence[SiteConsumer],
+    monitoring: Monitoring,
+    health: Health,
+    opening: AbstractContextManager[Sequence[Stage]],
+) -> NoReturn:
+    """`opening` gives each consumer's stage, and is entered once the process can be probed."""
+    for number in SIGNALS:
+        signal.signal(number, lambda *_: sys.exit(0))
+
+    async def until_signalled(stages: Sequence[Stage]) -> None:
+        tasks = [asyncio.create_task(consumer.run(stage)) for consumer, stage in zip(consumers, stages, strict=True)]
 
         def stop() -> None:
             for consumer, task in zip(consumers, tasks, strict=True):
@@ -53,13 +71,13 @@ def run_worker(
 
         for number in SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, stop)
-        for task in tasks:
+        for task in asyncio.as_completed(tasks):
             with suppress(asyncio.CancelledError):
                 await task
 
-    with suppress(SystemExit), monitored(route.service, monitoring, health), live_models(sites, follow) as models:
+    with suppress(SystemExit), monitored(service, monitoring, health), opening as stages:
         try:
-            uvloop.run(until_signalled(models))
+            uvloop.run(until_signalled(stages))
         except TagstreamError as error:
             log.critical("exiting", exc_info=error.__cause__ or error)
             raise

@@ -26,14 +26,15 @@ class Progress:
 
     def assigned(self, partitions: list[int]) -> None:
         log.info("assigned partitions", extra={"partitions": partitions})
-        metrics.LAG.clear()
+        for partition in self._lag:
+            metrics.LAG.remove(*self._labels, partition)
         self._lag = {}
         self.in_group = True
 
     def fetched(self, lag: dict[int, int], idle: bool) -> None:
         for partition, records in lag.items() - self._lag.items():
             metrics.LAG.labels(*self._labels, partition).set(records)
-        self._lag = lag
+        self._lag |= lag
         if idle:
             self.pulse.beat()
 

@@ -1,8 +1,10 @@
 """What a worker reads and writes. The CLI loads this, so it imports nothing heavy."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from tagstream.errors import InputError
+from tagstream_services.kafka.cluster import Cluster
 from tagstream_services.kafka.specs import TOPICS
 
 LIVE_TOPICS = {"embedder": ("questions", "vectors"), "tagger": ("vectors", "suggestions")}
@@ -18,6 +20,9 @@ class Route:
     batch_size: int = 256
     stall_seconds: float = 60
     fetch_wait_ms: int = 1000
+    # Otherwise one member of the group has every partition.
+    is_shared: ClassVar[bool] = True
+    reads_null_values: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         chosen = self.input_topic, self.output_topic
@@ -28,6 +33,10 @@ class Route:
             raise InputError("the input and output topics must differ")
         if self.own_group == self.service and chosen != LIVE_TOPICS[self.service]:
             raise InputError(f"in the group {self.service!r}, other topics would disturb the live workers")
+
+    def reads(self, cluster: Cluster) -> str:
+        """The input topic's whole name."""
+        return cluster.topic(self.input_topic)
 
     @property
     def topics(self) -> list[str]:

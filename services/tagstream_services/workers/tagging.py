@@ -10,8 +10,8 @@ from tagstream.tagger import Tagger
 from tagstream_services.kafka.clients import Record
 from tagstream_services.workers.batch import Invalid, RecordBatch, Refused, reason_for
 from tagstream_services.workers.isolation import KNOWN_GOOD, isolated
+from tagstream_services.workers.stage import Inference
 from tagstream_services.workers.vectors import VectorRecord
-from tagstream_services.workers.worker import Stage
 
 
 class Read(NamedTuple):
@@ -50,7 +50,7 @@ def _control(tagger: Tagger) -> object:
     return tagger.tag_many([KNOWN_GOOD])
 
 
-TAGGING = Stage(tag, _control)
+TAGGING = Inference(tag, _control)
 
 
 def _read(batch: RecordBatch, record: Record) -> Read | Refused:

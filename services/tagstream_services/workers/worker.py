@@ -1,54 +1,34 @@
-"""The loop that both workers run: take a batch, compute in a thread, deliver, and only then acknowledge."""
+"""The loop that every worker runs: take a batch, compute in a thread, deliver, and only then acknowledge."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Generic
 
 from tagstream_services.kafka.clients import Record
 from tagstream_services.kafka.cluster import Cluster
 from tagstream_services.kafka.sending import Outgoing, Sender
 from tagstream_services.kafka.suspects import Suspects
-from tagstream_services.live.model import LiveModel, Served
 from tagstream_services.monitoring import metrics
 from tagstream_services.monitoring.site import current_site
 from tagstream_services.workers.batch import RecordBatch
 from tagstream_services.workers.isolation import check_inference
 from tagstream_services.workers.progress import Progress
 from tagstream_services.workers.route import Route
+from tagstream_services.workers.stage import Stage
 
 log = logging.getLogger(__name__)
 
 MAX_PAUSE_SECONDS = 5.0
 
 
-@dataclass(frozen=True)
-class Stage(Generic[Served]):
-    """What makes a worker an embedder or a tagger."""
-
-    compute: Callable[[Served, RecordBatch], None]
-    # Runs inference on a known-good question.
-    control: Callable[[Served], object]
-
-
-class Worker(Generic[Served]):
+class Worker:
     def __init__(
-        self,
-        cluster: Cluster,
-        route: Route,
-        live: LiveModel[Served],
-        stage: Stage[Served],
-        sender: Sender,
-        progress: Progress,
-        turn: asyncio.Lock,
+        self, cluster: Cluster, route: Route, stage: Stage, sender: Sender, progress: Progress, turn: asyncio.Lock
     ) -> None:
         self._cluster = cluster
         self._route = route
-        self._live: LiveModel[Served] = live
-        self._stage: Stage[Served] = stage
+        self._stage = stage
         self._sender = sender
         self._progress = progress
         self._turn = turn
@@ -60,7 +40,7 @@ class Worker(Generic[Served]):
         outcomes = ("ok", "no_content", "invalid", "failed", "ignored")
         self._outcomes = {outcome: metrics.RECORDS.labels(service, outcome) for outcome in outcomes}
         for reason in ("invalid", "failed"):
-            metrics.DEAD_LETTERS.labels(cluster.topic(route.input_topic), reason)
+            metrics.DEAD_LETTERS.labels(route.reads(cluster), reason)
         for kind in ("broker", "send"):
             metrics.ERRORS.labels(service, kind)
 
@@ -71,14 +51,16 @@ class Worker(Generic[Served]):
 
     async def _handle_together(self, records: list[Record], suspects: Suspects) -> None:
         taken, loop = time.time(), asyncio.get_running_loop()
-        async with self._turn:
-            if deaths := suspects.deaths(records[0]):
-                # If this kills the process too, the record is not to blame, and it gets no further mark.
-                await loop.run_in_executor(self._inference, check_inference, lambda: self._stage.control(self._model()))
-            async with suspects.computing(records):
-                batch = await loop.run_in_executor(self._inference, self._compute, records, deaths)
-        computed = time.time()
-        await self._deliver(batch.outgoing)
+        async with self._stage.handling(records):
+            async with self._turn:
+                if deaths := suspects.deaths(records[0]):
+                    # If this kills the process too, the record is not to blame, and it gets no further mark.
+                    await loop.run_in_executor(self._inference, check_inference, self._stage.control)
+                async with suspects.computing(records):
+                    batch = await loop.run_in_executor(self._inference, self._compute, records, deaths)
+            computed = time.time()
+            for outgoing in (batch.outgoing, *batch.afterwards):
+                await self._deliver(outgoing)
         delivered = time.time()
         self._progress.pulse.beat()
         self._size.observe(len(records))
@@ -92,14 +74,9 @@ class Worker(Generic[Served]):
             for received in batch.received_at_ms:
                 end_to_end.observe(max(0, delivered - received / 1000))
 
-    def _model(self) -> Served:
-        model = self._live.current
-        assert model is not None
-        return model
-
     def _compute(self, records: list[Record], deaths: int) -> RecordBatch:
         batch = RecordBatch(self._cluster, self._route, records, deaths)
-        self._stage.compute(self._model(), batch)
+        self._stage.compute(batch)
         return batch
 
     async def _deliver(self, unsent: list[Outgoing]) -> None:

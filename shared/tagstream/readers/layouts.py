@@ -16,13 +16,14 @@ class Layout(NamedTuple):
     project: str = ""
 
 
+GITHUB = Layout(
+    "GitHub",
+    "number title labels|nodeid|htmlurl|pullrequest",
+    {"id": "number", "author": "user.login author.login"},
+    "repository_url repository.nameWithOwner repository.url",
+)
 LAYOUTS = (
-    Layout(
-        "GitHub",
-        "number title labels|nodeid|htmlurl|pullrequest",
-        {"id": "number", "author": "user.login author.login"},
-        "repository_url repository.nameWithOwner repository.url",
-    ),
+    GITHUB,
     Layout(
         "GitLab",
         "iid title",

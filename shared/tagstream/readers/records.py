@@ -12,7 +12,7 @@ from tagstream.events.values import is_missing, user_id
 from tagstream.readers.cells import as_flag, as_id, as_name, as_text, escaping, has_entity, linked, unescaped
 from tagstream.readers.columns import QUESTION_FIELDS, Aliases, Columns
 from tagstream.readers.dates import is_day_first
-from tagstream.readers.layouts import NO_LAYOUT, layout_of
+from tagstream.readers.layouts import NO_LAYOUT, Layout, layout_of
 from tagstream.readers.nesting import names_in, plain, value_at
 from tagstream.readers.table import LEADING_ROWS, Ambiguous, BadCell, Row, Table, Unreadable
 from tagstream.readers.tag_columns import tag_columns
@@ -28,11 +28,11 @@ _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
 class Records:
-    def __init__(self, table: Table, fields: Aliases, columns: Columns) -> None:
+    def __init__(self, table: Table, fields: Aliases, columns: Columns, layout: Layout | None = None) -> None:
         self.table = table
         self.columns = columns
         are_questions = fields is QUESTION_FIELDS
-        self.layout = layout_of(table.headers) if are_questions else NO_LAYOUT
+        self.layout = layout or (layout_of(table.headers) if are_questions else NO_LAYOUT)
         self.headers = columns.locate(table.headers, fields, self.layout)
         # JSON Lines under our own keys are events, and must mean in a file what they mean in a topic.
         self.are_events = table.is_json_lines and all(name == header for name, header in self.headers.items())

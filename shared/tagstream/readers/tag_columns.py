@@ -45,7 +45,7 @@ def tag_columns(table: Table, located: Mapping[str, str], columns: Columns) -> T
         return TagColumns(numbered, are_marks=False)
     unread = [header for header in table.headers if header and header not in located.values()]
     possible = [header for header in unread if not _FLAG.fullmatch(header)]
-    if len(possible) < 2 or table.is_json_lines or table.dump_root:
+    if len(possible) < 2 or table.is_json_lines or table.is_one_record or table.dump_root:
         return None
     rows = table.leading()
     found = TagColumns(_marked(rows, possible, _MARKS), are_marks=True)

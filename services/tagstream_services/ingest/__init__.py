@@ -1,0 +1,1 @@
+"""A site's own topics into ours: its database's change stream, or its webhooks. See docs/ingest.md."""
