@@ -23,3 +23,7 @@ scrape_configs:
     honor_labels: true
     dns_sd_configs: [{names: [trainer], type: A, port: 9400}]
     relabel_configs: *site
+  - job_name: tagstream-ingest
+    honor_labels: true
+    dns_sd_configs: [{names: [ingest], type: A, port: 9400}]
+    relabel_configs: *site

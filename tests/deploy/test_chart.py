@@ -49,7 +49,16 @@ SITES = {
     "tagger": SCALED,
 }
 SERVE = {"serve": {"enabled": True}, "sites": {"beer": {}, "tea": {}}, "api": {"adminTokenSecret": "operator"}}
-CHOICES = {"default": {}, "secured": SECURED, "everything": EVERYTHING, "least": LEAST, "sites": SITES, "serve": SERVE}
+INGEST = SITES | SECURED | {"ingest": {"args": ["--source", "github", "--topic", "hooks"]}}
+CHOICES = {
+    "default": {},
+    "secured": SECURED,
+    "everything": EVERYTHING,
+    "least": LEAST,
+    "sites": SITES,
+    "serve": SERVE,
+    "ingest": INGEST,
+}
 
 
 def template(values):
@@ -127,6 +136,14 @@ def test_the_sites_file_names_what_is_mounted_and_scaled(tmp_path):
     (scaled,) = of_kind(manifests, "ScaledObject")
     groups = [trigger["metadata"]["consumerGroup"] for trigger in scaled["spec"]["triggers"]]
     assert groups == [site.cluster.group("tagger") for site in (beer, tea)] == ["tagstream.beer.tagger", "t.tagger"]
+
+
+def test_ingest_has_its_arguments_and_no_model():
+    pod = pods(render(INGEST))["ingest"]
+    name, *arguments = pod["containers"][0]["args"]
+    assert main.commands[name].make_context(name, arguments).params["topics"] == ("hooks",)
+    assert [volume["name"] for volume in pod["volumes"]] == ["tmp", "ca", "sasl"]
+    assert "ingest" not in pods(render({}))
 
 
 def test_serve_is_one_pod_with_a_folder_for_each_site():

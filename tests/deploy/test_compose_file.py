@@ -66,6 +66,13 @@ def test_the_override_for_several_sites_mounts_their_file(stack):
         assert (environment, "/var/lib/tagstream" in targets) == (stack[name]["environment"], True)
 
 
+def test_the_override_for_ingest_runs_it_as_a_worker(stack):
+    ingest = services("deploy/compose.ingest.yml", env={"INGEST": "--source github --topic hooks"})["ingest"]
+    name, *arguments = ingest["command"]
+    assert main.commands[name].make_context(name, arguments).params["topics"] == ("hooks",)
+    assert all(ingest[key] == stack["embedder"][key] for key in ("build", "healthcheck", "restart", "depends_on"))
+
+
 def test_serve_needs_no_kafka_and_is_watched():
     alone = services(base="deploy/compose.serve.yml", env={"SITES": "beer tea"})
     assert set(alone) == {"serve", "prometheus", "grafana"}

@@ -114,6 +114,22 @@ api:
   tolerations: []
   affinity: {}
 
+# Reads the site's own topics, and is made only if it has `args`: [--source, debezium, --topic, site.public.questions].
+# With `sites` it feeds one of them: add that site's --topic-prefix.
+ingest:
+  args: []
+  # One works at a time, and the others stand by.
+  replicas: 1
+  resources:
+    requests: {cpu: 250m, memory: 512Mi}
+    limits: {memory: 2Gi}
+  env: {}
+  # For TAGSTREAM_SCHEMA_REGISTRY, if it holds a password.
+  envSecrets: []
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
 trainer:
   enabled: true
   schedule: "17 */6 * * *"

@@ -25,6 +25,7 @@ HISTORY = list(read_decisions([SAMPLE / "history.jsonl"]))
 LONG_BODY = " ".join(f"{random.Random(number).getrandbits(40):x}" for number in range(2000))
 FLATTENED = {
     "slot.name": "flat",
+    "publication.name": "flat",
     "transforms": "flat",
     "transforms.flat.type": "io.debezium.transforms.ExtractNewRecordState",
     "transforms.flat.add.fields": "op,source.ts_ms",
@@ -63,7 +64,7 @@ def decided(site, number, holds):
 
 
 def history_of(site):
-    result = run("history", "export", *site.options)
+    result = run("history", *site.options)
     assert result.exit_code == 0, result.output
     return {decision["id"]: decision for decision in map(json.loads, result.stdout.splitlines())}
 

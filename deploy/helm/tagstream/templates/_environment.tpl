@@ -6,15 +6,18 @@
 {{- $sasl := $values.kafka.sasl }}
 {{- $env := dict }}
 {{- $_ := "" }}
+{{- $hasModel := ne .service "ingest" }}
 {{- if ne .service "serve" }}
   {{- $env = dict "TAGSTREAM_BROKERS" $values.kafka.brokers "TAGSTREAM_TOPIC_PREFIX" $values.kafka.topicPrefix }}
-  {{- if $values.sites }}
+  {{- if and $hasModel $values.sites }}
     {{- $_ = set $env "TAGSTREAM_SITES" "/etc/tagstream/sites/sites.toml" }}
-  {{- else }}
+  {{- else if $hasModel }}
     {{- $_ = set $env "TAGSTREAM_STORE" ($values.store.url | default "/var/lib/tagstream") }}
   {{- end }}
 {{- end }}
-{{- $_ = set $env "TAGSTREAM_DEVICE" (ternary "cuda" "cpu" (gt (int $own.gpus) 0)) }}
+{{- if $hasModel }}
+  {{- $_ = set $env "TAGSTREAM_DEVICE" (ternary "cuda" "cpu" (gt (int $own.gpus) 0)) }}
+{{- end }}
 {{- /* The root is read-only, and a container that restarts should not compile its kernels again. */}}
 {{- $_ = set $env "NUMBA_CACHE_DIR" "/tmp/numba" }}
 {{- if include "tagstream.tls" .root }}
@@ -55,7 +58,7 @@
   {{- end }}
 {{- end }}
 {{- $env = mergeOverwrite $env $values.env $own.env }}
-{{- if not (hasKey $env "TAGSTREAM_THREADS") }}
+{{- if and $hasModel (not (hasKey $env "TAGSTREAM_THREADS")) }}
 {{- /* Left alone, it would start a thread for every core of the node. */}}
 - name: TAGSTREAM_THREADS
   valueFrom:

@@ -16,7 +16,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 
 {{/* The services that run all the time. */}}
 {{- define "tagstream.services" -}}
-{{- if .Values.serve.enabled }}serve{{ else }}embedder tagger{{ if .Values.api.enabled }} api{{ end }}{{ end }}
+{{- if .Values.serve.enabled }}serve{{ else }}embedder tagger{{ if .Values.api.enabled }} api{{ end }}{{ if .Values.ingest.args }} ingest{{ end }}{{ end }}
 {{- end }}
 
 {{/* Each site's topic prefix, as JSON. The only site of a release has no name. */}}

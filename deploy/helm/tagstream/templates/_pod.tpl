@@ -7,8 +7,9 @@
 {{- $alone := eq .service "serve" }}
 {{- $trains := or $ends $alone }}
 {{- $listens := or $alone (eq .service "api") }}
-{{- $hasStore := or $alone (not $values.store.url) }}
-{{- $hasSites := and $values.sites (not $alone) }}
+{{- $hasModel := ne .service "ingest" }}
+{{- $hasStore := and $hasModel (or $alone (not $values.store.url)) }}
+{{- $hasSites := and $hasModel $values.sites (not $alone) }}
 {{- $image := ternary $values.images.train (ternary $values.images.cuda $values.images.serve (gt (int $own.gpus) 0)) $trains }}
 {{- $resources := deepCopy $own.resources }}
 {{- if gt (int $own.gpus) 0 }}

@@ -2,6 +2,9 @@
 {{- $own := get $.Values $service }}
 {{- $listens := has $service (list "api" "serve") }}
 {{- $args := ternary (list $service "--host" "0.0.0.0" "--port" "8000") (list $service) $listens }}
+{{- if eq $service "ingest" }}
+  {{- $args = concat $args $own.args }}
+{{- end }}
 {{- if eq $service "serve" }}
   {{- range keys ($.Values.sites | default (dict "site" dict)) | sortAlpha }}
     {{- $args = append $args (print "/var/lib/tagstream/" .) }}
