@@ -33,7 +33,7 @@ class Prometheus:
         config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
         for job in config["scrape_configs"]:
             (lookup,) = job.pop("dns_sd_configs")
-            ports = [containers[name].ports[lookup["port"]] for name in lookup["names"]]
+            ports = [containers[name].ports[lookup["port"]] for name in lookup["names"] if name in containers]
             job["static_configs"] = [{"targets": [f"{OUTSIDE}:{port}" for port in ports]}]
         (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
         shutil.copy(ALERTS, folder)
