@@ -15,7 +15,7 @@ from tagstream.compute.runtime import Runtime
 from tagstream.compute.sparse import columns_of
 from tagstream.encoding.encoder import Embedded
 from tagstream.errors import InputError, ModelError
-from tagstream.events import CatalogueEntry, Question, SuggestedTag, Suggestion
+from tagstream.events import CatalogueEntry, Question, RelatedQuestion, SuggestedTag, Suggestion
 from tagstream.model.model import Model
 from tagstream.scoring.auto_apply import AutoApply, RankedTags
 from tagstream.scoring.policy import Policy
@@ -169,6 +169,7 @@ class Tagger:
         batch, topic, names = scored.batch, self.model.topic, self.vocabulary.names
         typicality = topic.typicality(batch.vectors, batch.single_words, self.model.training_set.terms)
         caution, off_topic = topic.caution(typicality).tolist(), (typicality < topic.off_topic_below).tolist()
+        related = self._related(scored)
         for row, candidates in enumerate(self._best_first(scored)):
             question = batch.questions[row]
             tags, scores = self._wanted(question, candidates, counts[row])
@@ -183,10 +184,17 @@ class Tagger:
                 question,
                 self.version,
                 tags=suggested,
+                related=related[row],
                 doubtful_tags=self._doubtful(question, set(columns_of(scored.doubtful, row).tolist())),
                 off_topic=off_topic[row],
             )
             yield Prediction(suggestion, ranked)
+
+    def _related(self, scored: Scored) -> list[list[RelatedQuestion]]:
+        counts = [question.related or 0 for question in scored.batch.questions]
+        if not any(counts):
+            return [[] for _ in counts]
+        return list(self.model.related_questions.find(scored.batch, counts, self.policy.erased))
 
     def _best_first(self, scored: Scored) -> list[Iterator[tuple[int, float]]]:
         """Each question's candidates that may be suggested, with their scores as reported."""

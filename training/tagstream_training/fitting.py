@@ -1,7 +1,7 @@
 """Fits a whole model to a corpus: the evidence, and the ranker that weighs it."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -26,6 +26,7 @@ from tagstream.tags.vocabulary import Tag, Vocabulary
 from tagstream_training.data.corpus import Corpus
 from tagstream_training.data.hierarchy import graph_tags
 from tagstream_training.evaluation.evaluation import Evaluation
+from tagstream_training.evaluation.findings import Finding
 from tagstream_training.export.search import search_graphs
 from tagstream_training.learners import CorpusLearners
 from tagstream_training.ranker.drift import fit_scaling, importance_of
@@ -34,7 +35,7 @@ from tagstream_training.ranker.networks import fit_ranker
 from tagstream_training.ranker.thresholds import doubt_threshold, fit_thresholds, no_thresholds
 from tagstream_training.ranker.topic import fit_topic
 from tagstream_training.ranker.unreviewed import unreviewed_credit
-from tagstream_training.ranker.validation import validate
+from tagstream_training.ranker.validation import held_out_findings, validate
 from tagstream_training.settings import PRESETS, Settings
 
 log = logging.getLogger(__name__)
@@ -71,6 +72,7 @@ class Ranking:
     questions: int  # the size of the history at the time
     topic: Topic
     held_out: Evaluation | None = None
+    findings: Sequence[Finding] = ()
     changes: int = 0  # the questions that have come, gone or been retagged since
 
 
@@ -144,6 +146,7 @@ def fit_ranking(corpus: Corpus, encoder: Encoder, settings: Settings) -> Ranking
         questions=len(corpus),
         topic=topic,
         held_out=held_out,
+        findings=list(held_out_findings(corpus, of_seen, probabilities)),
     )
 
 

@@ -31,6 +31,7 @@ from tagstream_training.data.corpus import (
 from tagstream_training.data.language import Language, detect_language
 from tagstream_training.data.vector_cache import VectorCache
 from tagstream_training.evaluation.evaluation import Evaluation
+from tagstream_training.evaluation.findings import Finding
 from tagstream_training.evaluation.metrics import wilson_interval
 from tagstream_training.export.encoder_cache import open_encoder
 from tagstream_training.export.search import search_graphs
@@ -61,11 +62,13 @@ def train(
     previous: Path | None = None,
     warm: bool = True,
     on_validation: Callable[[Evaluation], None] | None = None,
+    on_findings: Callable[[Iterable[Finding]], None] | None = None,
 ) -> Manifest:
     """Train a model, and put it in `out` once it is whole.
 
     `previous` is the live model. Its encoder is kept unless the settings name one, and with `warm` so is its ranker,
-    while the history has changed little. `on_validation` is given the held-out questions' results, if there are any.
+    while the history has changed little. `on_validation` is given the held-out questions' results, if there are any,
+    and `on_findings` those of their tags that may need a person's look.
     """
     settings, out = settings or Settings(), Path(out)
     check_replaceable(out)
@@ -80,6 +83,8 @@ def train(
     _say_what_to_expect(manifest)
     if on_validation and ranking.held_out and ranking.validation:
         on_validation(ranking.held_out)
+    if on_findings:
+        on_findings(ranking.findings)
     return manifest
 
 

@@ -15,11 +15,11 @@ from tagstream_services.api.refusals import refusal
 from tagstream_services.api.settings import ApiSettings, read_token
 from tagstream_services.sites.site import Site
 
-# They hold nothing of the site's, and the playground must load before it can ask for the token.
-OPEN_PATHS = {"/", "/openapi.json", "/healthz", "/readyz"}
+# They hold nothing of the site's, and a page must load before it can ask for the token.
+OPEN_PATHS = {"/", "/review", "/openapi.json", "/healthz", "/readyz"}
 OPEN_FOLDER = "/static/"
 # They change the site, and need an admin token whoever else may ask.
-ADMIN_PATHS = ("/v1/decisions", "/v1/catalogue", "/v1/retrain")
+ADMIN_PATHS = ("/v1/decisions", "/v1/catalogue", "/v1/retrain", "/v1/review", "/v1/verdicts")
 
 
 class Tokens(NamedTuple):
@@ -78,7 +78,9 @@ class Access:
         may_ask = _presents(headers, self._tokens.asking)
         if self._tokens.admin and path.startswith(ADMIN_PATHS):
             if may_ask:
-                return refusal(403, Problem(detail="this token may only ask: writing needs the admin token"))
+                return refusal(
+                    403, Problem(detail="this token may only ask: writing and reviewing need the admin token")
+                )
             return _unauthorised("admin token", headers)
         return _unauthorised("token", headers) if self._tokens.asking and not may_ask else None
 

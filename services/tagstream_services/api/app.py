@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 import tagstream
-from tagstream.events import Event
+from tagstream.events import CatalogueEntry, Event
 from tagstream.tagger import Tagger
 from tagstream_services.api.access import ADMIN_PATHS, Access, Tokens, operator_tokens
 from tagstream_services.api.batcher import Batcher
@@ -22,6 +23,7 @@ from tagstream_services.api.bodies import Decisions, Entries, Questions
 from tagstream_services.api.lookups import add_lookups
 from tagstream_services.api.reading import body_schemas
 from tagstream_services.api.refusals import refuse, refuse_invalid
+from tagstream_services.api.reviewing import add_reviewing
 from tagstream_services.api.routing import SiteRouter, monitoring_only
 from tagstream_services.api.settings import ApiSettings
 from tagstream_services.api.suggesting import add_suggesting
@@ -30,8 +32,11 @@ from tagstream_services.api.writing import Retraining, add_retraining, add_writi
 from tagstream_services.history.topics import Topics
 from tagstream_services.live.model import LiveModel
 from tagstream_services.monitoring.health import Health
+from tagstream_services.review.desk import Desk
+from tagstream_services.review.verdicts import Verdict
+from tagstream_services.store.store import Store
 
-PLAYGROUND = Path(__file__).with_name("playground")
+PAGES = Path(__file__).with_name("pages")
 THEME = Path(tagstream.__file__).with_name("theme.css")
 PAGE_POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
@@ -44,6 +49,7 @@ class ServedSite:
     tokens: Tokens
     topics: Topics | None = None
     retraining: Retraining | None = None
+    store: str | None = None
 
 
 def create_app(sites: Sequence[ServedSite], health: Health, settings: ApiSettings) -> ASGIApp:
@@ -88,12 +94,14 @@ def _site_app(site: ServedSite, settings: ApiSettings, health: Health | None) ->
     add_lookups(app, site.live)
     if site.tokens.admin and site.topics:
         add_writing(app, site.topics)
-        bodies += [Decisions, Entries]
+        store = Store(site.store) if site.store else None
+        add_reviewing(app, Desk(site.topics, store, partial(_trained_entries, site)))
+        bodies += [Decisions, Entries, Verdict]
     if site.tokens.admin and site.retraining:
         add_retraining(app, site.retraining)
     if health:
         _add_monitoring(app, health, settings)
-    _add_playground(app)
+    _add_pages(app, with_review=bool(site.tokens.admin and site.topics))
 
     # FastAPI keeps this one document, and serves it as amended.
     openapi = app.openapi()
@@ -122,13 +130,23 @@ def _site_app(site: ServedSite, settings: ApiSettings, health: Health | None) ->
     return app
 
 
-def _add_playground(app: FastAPI) -> None:
+def _trained_entries(site: ServedSite) -> list[CatalogueEntry]:
+    return site.live.current.model.catalogue if site.live.current else []
+
+
+def _add_pages(app: FastAPI, with_review: bool) -> None:
     @app.get("/", include_in_schema=False)
     async def playground() -> Response:
-        return FileResponse(PLAYGROUND / "index.html", headers={"Content-Security-Policy": PAGE_POLICY})
+        return FileResponse(PAGES / "playground.html", headers={"Content-Security-Policy": PAGE_POLICY})
+
+    @app.get("/review", include_in_schema=False)
+    async def review_page() -> Response:
+        if not with_review:
+            raise HTTPException(404, "reviewing needs `serve`, or `api` with --brokers and --admin-token-file")
+        return FileResponse(PAGES / "review.html", headers={"Content-Security-Policy": PAGE_POLICY})
 
     @app.get("/static/theme.css", include_in_schema=False)
     async def theme() -> Response:
         return FileResponse(THEME)
 
-    app.mount("/static", StaticFiles(directory=PLAYGROUND / "static"))
+    app.mount("/static", StaticFiles(directory=PAGES / "static"))

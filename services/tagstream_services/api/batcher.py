@@ -73,6 +73,8 @@ class Batcher:
     async def suggest(self, questions: Sequence[Question], explain: bool, single: bool) -> list[Suggestion]:
         """Once cancelled, it costs no more than the part that has already begun."""
         self.check_room(len(questions), single)
+        if not self._settings.reveal_history:
+            questions = [q.model_copy(update={"related": None}) if q.related else q for q in questions]
         suggestions: list[Suggestion] = []
         self.queued += len(questions)
         self._queued_singly += single

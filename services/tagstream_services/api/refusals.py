@@ -14,6 +14,7 @@ MEANINGS = {
     401: "The token is missing or wrong.",
     403: "The origin or host is not listed, or the token may not write.",
     404: "No such tag, or a blocked one.",
+    409: "The question or the catalogue has changed since the item was shown.",
     413: f"The body is larger than {limits.MAX_REQUEST_BYTES} bytes.",
     422: "A field is invalid, or the body is not JSON.",
     429: "The queue is full. Try again after `Retry-After` seconds.",

@@ -107,7 +107,8 @@ def serve(
         served = []
         for site, live, own, retraining in zip(sites, models, tokens, retrainings, strict=True):
             with working_for(site.name):
-                served.append(ServedSite(site.name, live, Batcher(live, settings), own, site.topics(), retraining))
+                batcher = Batcher(live, settings)
+                served.append(ServedSite(site.name, live, batcher, own, site.topics(), retraining, site.source.store))
         server = Server(served, health, settings)
         host, port = listener.getsockname()[:2]
         log.info("listening", extra={"url": f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"})

@@ -13,6 +13,7 @@ from tagstream_services.cli.dead_letters import dead_letters
 from tagstream_services.cli.demo import demo
 from tagstream_services.cli.evaluate import evaluate
 from tagstream_services.cli.experiment import experiment
+from tagstream_services.cli.garden import garden
 from tagstream_services.cli.history import history
 from tagstream_services.cli.ingest import ingest
 from tagstream_services.cli.models import models
@@ -62,6 +63,7 @@ COMMANDS: list[click.Command] = [
     tag,
     evaluate,
     audit,
+    garden,
     convert,
     serve,
     demo,

@@ -31,7 +31,7 @@ def api_settings(command: AnyCommand) -> AnyCommand:
     @option("--admin-token-file", type=_FILE, help="The operator's right to write, on every site.")
     @option("--allow-anonymous", is_flag=True, help="Serve anyone who can reach the port.")
     @option("--allow-origin", "origins", multiple=True, metavar="URL", help="A site whose pages may call; may repeat.")
-    @option("--reveal-history", is_flag=True, help="Let reasons name similar questions and count the author's own.")
+    @option("--reveal-history", is_flag=True, help="Answer `related`, and let reasons tell of other questions.")
     @option("--queue-size", type=POSITIVE, default=ApiSettings.queue_size, help="Questions held before answering 429.")
     @option("--batch-size", type=POSITIVE, default=ApiSettings.batch_size, help="A batch this full admits no more.")
     @option("--stall-seconds", type=POSITIVE, default=ApiSettings.stall_seconds, help="A longer batch fails /healthz.")

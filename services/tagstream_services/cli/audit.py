@@ -8,6 +8,7 @@ import click
 
 from tagstream_services.cli import options
 from tagstream_services.cli.model_source import stored_model
+from tagstream_services.cli.spreadsheet import as_csv
 from tagstream_training.settings import Settings
 
 
@@ -15,7 +16,8 @@ from tagstream_training.settings import Settings
 @options.files
 @options.catalogue_files
 @stored_model(required=False)
-@options.option("--limit", type=click.IntRange(min=1), default=50, help="So many mistakes, and so many omissions.")
+@options.option("--limit", type=click.IntRange(min=1), default=50, help="So many of each kind.")
+@options.option("--csv", "for_spreadsheet", is_flag=True, help="Write the review queue, for a spreadsheet.")
 @options.columns
 @options.training
 def audit(
@@ -23,6 +25,7 @@ def audit(
     catalogue_files: tuple[Path],
     model: Path | None,
     limit: int,
+    for_spreadsheet: bool,
     columns: Any,
     settings: Settings,
     **_: Any,
@@ -33,10 +36,18 @@ def audit(
     A model that you name judges at once, if it was not trained on FILES.
     """
     from tagstream.readers import read_catalogue, read_decisions
+    from tagstream.tags.catalogue import Catalogue
     from tagstream_training.audit import audit
+    from tagstream_training.evaluation.findings import review_queue
 
-    decisions = list(read_decisions(files, columns=columns))
+    decisions = list(read_decisions(files, columns=columns, untagged=for_spreadsheet))
     catalogue = read_catalogue(catalogue_files, history_files=files, columns=columns)
     report = audit(decisions, catalogue, settings, model)
+    if for_spreadsheet:
+        findings = [*report.mistakes, *report.omissions, *report.untagged]
+        queue = review_queue(findings, {decision.id: decision for decision in decisions}, Catalogue(catalogue), limit)
+        rows = [(found.kind, found.id, found.title, found.tag, found.score) for found in queue]
+        sys.stdout.buffer.write(as_csv([("kind", "id", "title", "tag", "score"), *rows]))
+        return
     for finding in report.mistakes[:limit] + report.omissions[:limit]:
         sys.stdout.buffer.write(finding.to_json() + b"\n")

@@ -71,7 +71,7 @@ def served_sites(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def stored_model(required: bool) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """For a command on files. Passes `model`, a folder that lasts while it runs, and the store's `suspended` tags."""
+    """For a command on files. Passes `model`, a folder that lasts while it runs, and the store's `restrictions`."""
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @options.option("--model", type=options.FOLDER, help="A model folder.")
@@ -84,7 +84,7 @@ def stored_model(required: bool) -> Callable[[Callable[..., Any]], Callable[...,
             if model and store and is_typed("store"):
                 raise click.UsageError("give --model DIR or --store URL, not both")
             if model or not (store or required):
-                return command(model=model, suspended=frozenset(), **rest)
+                return command(model=model, restrictions={}, **rest)
             if not store:
                 raise click.UsageError("give --model DIR, or --store URL for the live model")
 
@@ -96,7 +96,8 @@ def stored_model(required: bool) -> Callable[[Callable[..., Any]], Callable[...,
             state = opened.state()
             with scratch() as temporary:
                 fetched = opened.fetch(chosen_version(opened, state, None), temporary)
-                return command(model=fetched, suspended=frozenset(state.suspended), **rest)
+                restrictions = {"suspended": frozenset(state.suspended), "erased": frozenset(state.erased)}
+                return command(model=fetched, restrictions=restrictions, **rest)
 
         return with_model
 

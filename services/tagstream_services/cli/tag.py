@@ -22,7 +22,7 @@ SMALL_FILE_BYTES = 16_000
 
 def load_tagger(
     model: Path,
-    suspended: frozenset[str],
+    restrictions: dict[str, Any],
     policy: Policy,
     catalogue_files: tuple[Path],
     columns: Any,
@@ -34,7 +34,7 @@ def load_tagger(
     from tagstream.tags.misspelt import warn_of_misspelt_rules
 
     catalogue = read_catalogue(catalogue_files, columns=columns) if catalogue_files else []
-    policy = replace(policy, suspended=suspended)
+    policy = replace(policy, **restrictions)
     tagger = Tagger(model, catalogue=catalogue, policy=policy, device=device, threads=threads)
     if catalogue:
         warn_of_misspelt_rules(tagger.vocabulary.catalogue, (tag.name for tag in tagger.model.tags if tag.examples))
@@ -47,11 +47,14 @@ def load_tagger(
 @policy
 @options.catalogue_files
 @options.option("--top-k", type=click.IntRange(1, limits.MAX_TOP_K), default=limits.DEFAULT_TOP_K, help="Tags each.")
+@options.option(
+    "--related", type=click.IntRange(0, limits.MAX_TOP_K), default=0, help="Earlier questions like each, by their ids."
+)
 @options.option("--explain", is_flag=True, help="Say why each tag was suggested.")
 @options.columns
 @options.device
 @options.threads
-def tag(files: tuple[Path], top_k: int, explain: bool, **loading: Any) -> None:
+def tag(files: tuple[Path], top_k: int, related: int, explain: bool, **loading: Any) -> None:
     """Suggest tags for each question of FILES, as JSON Lines in the same order."""
     from tagstream.compute.kernels import interpret_at_first
     from tagstream.events import Question, Suggestion
@@ -65,7 +68,10 @@ def tag(files: tuple[Path], top_k: int, explain: bool, **loading: Any) -> None:
     gc.freeze()
     with progress("tagging") as bar:
         for rows in read_batches(files, BATCH, columns=loading["columns"]):
-            answers = iter(tagger.tag_many([r for r in rows if isinstance(r, Question)], top_k=top_k, explain=explain))
+            questions = [row for row in rows if isinstance(row, Question)]
+            if related:
+                questions = [q.model_copy(update={"related": related}) if q.related is None else q for q in questions]
+            answers = iter(tagger.tag_many(questions, top_k=top_k, explain=explain))
             for row in rows:
                 if isinstance(row, Question):
                     answer = next(answers)

@@ -1,7 +1,7 @@
 """A copy of the site's join table and table of tags. The site's topics expire, so it is kept in one of ours."""
 
 from tagstream.events import Event, Id, TagName
-from tagstream_services.ingest.disk_map import scratch_database
+from tagstream_services.history.disk_map import scratch_database
 
 LINK_KEY, TAG_KEY = "link ", "tag "
 

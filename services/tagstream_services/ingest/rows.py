@@ -12,7 +12,7 @@ from tagstream.events import Decision, Question
 from tagstream.readers import Columns
 from tagstream.readers.columns import LINK_FIELDS, QUESTION_FIELDS, TAG_TABLE_FIELDS, Aliases
 from tagstream.readers.nesting import plain
-from tagstream.readers.not_questions import DELETED, PRIVATE, sign_in
+from tagstream.readers.not_questions import DELETED, PRIVATE, links_a_question, sign_in
 from tagstream.readers.one_record import OneRecord
 from tagstream.readers.table import Skipped
 from tagstream_services.ingest.links import Link, Tag
@@ -75,9 +75,12 @@ def _deleted_question(change: Change, record: OneRecord, key: Row, columns: Colu
     return QuestionRow(_id(record), {}, is_deleted=True)
 
 
-def link_row(change: Change, key: Row, columns: Columns) -> LinkRow:
+def link_row(change: Change, key: Row, columns: Columns) -> LinkRow | Skipped:
     record = _record(change, key, LINK_FIELDS, columns)
     given = {name: value for name, value in record.values().items() if value is not None}
+    if not links_a_question(given):
+        return Skipped("tags of something other than a question")
+    given.pop("question_type", None)
     # A plain `id` is the row's own, and names no question.
     if plain(record.headers.get("question_id", "")) == "id" and "question_id" not in columns.headers:
         given.pop("question_id", None)

@@ -20,7 +20,7 @@ _GITHUB_ACTIONS: dict[object, Action] = {
     "deleted": "delete",
     "transferred": "delete",
 }
-OTHER_EVENTS, REPLIES = Skipped("events about no question"), Skipped("replies")
+OTHER_EVENTS, REPLIES = Skipped("events about no question, or of another --source"), Skipped("replies")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Change:
 
 
 def debezium(value: Row, headers: Mapping[str, str]) -> Change | Skipped:
-    if "op" in value and ("after" in value or "before" in value or isinstance(value.get("source"), dict)):
+    if _is_change_event(value):
         operation, source = value["op"], _object(value.get("source"))
         row = _object(value.get("before" if operation == "d" else "after"))
     else:
@@ -95,7 +95,13 @@ def discourse(value: Row, headers: Mapping[str, str]) -> Change | Skipped:
 
 
 def json(value: Row, headers: Mapping[str, str]) -> Change | Skipped:
+    if _is_change_event(value) and "source" in value:
+        raise InputError("is a change event: pass --source debezium")
     return Change("update", value)
+
+
+def _is_change_event(value: Row) -> bool:
+    return "op" in value and ("after" in value or "before" in value or isinstance(value.get("source"), dict))
 
 
 def _object(value: object) -> Row:

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 # How long a new question waits for its rows of the join table, which come by another topic.
 LINGER_SECONDS = 0.25
 IDLE_SECONDS = 5
+SUSPICIOUS_SKIPS = 10
 
 
 class IngestStage(Stage):
@@ -42,6 +43,7 @@ class IngestStage(Stage):
         self._followers = [Follower(cluster, name, apply) for name, apply in appliers.items()]
         self._turn = asyncio.Lock()
         self._has_advised = False
+        self._skipped_in_a_row = 0
         self._keeping_up: asyncio.Task[None] | None = None
         # By topic and partition. Debezium follows a deletion with a tombstone, which says less.
         self._just_deleted: dict[tuple[str, int], bytes | None] = {}
@@ -81,6 +83,9 @@ class IngestStage(Stage):
                 batch.dead_letter(record, error)
             else:
                 batch.outcomes["ignored" if skipped else "ok"] += 1
+                self._skipped_in_a_row = self._skipped_in_a_row + 1 if skipped == OTHER_EVENTS else 0
+                if self._skipped_in_a_row == SUSPICIOUS_SKIPS:
+                    log.warning("%d records in a row were %s", SUSPICIOUS_SKIPS, OTHER_EVENTS.why)
         batch.outgoing += translation.questions
         batch.afterwards += [translation.decisions, translation.links]
 
@@ -95,8 +100,9 @@ class IngestStage(Stage):
         key, moment = key_of(record, self.registry), Moment(record.timestamp, change.committed_at_ms)
         table = self._tables[record.topic]
         if table == "links":
-            translation.link(link_row(change, key, self._columns), change, moment)
-        elif table == "tags":
+            link = link_row(change, key, self._columns)
+            return link if isinstance(link, Skipped) else translation.link(link, change, moment)
+        if table == "tags":
             # A deleted tag's name is still needed, for the deletions of its links.
             if change.action != "delete":
                 translation.tag(tag_row(change, key, self._columns))
@@ -104,7 +110,7 @@ class IngestStage(Stage):
             return row
         else:
             self._advise(row)
-            translation.question(row, change, moment)
+            return translation.question(row, change, moment)
         return None
 
     def _advise(self, row: QuestionRow) -> None:

@@ -7,9 +7,9 @@ from contextlib import AsyncExitStack, suppress
 
 from tagstream.errors import InputError
 from tagstream.events import Decision, Suggestion
+from tagstream_services.history.disk_map import DiskMap
 from tagstream_services.history.ledger import DecisionLedger
 from tagstream_services.ingest.attribution import Suggested, with_suggestion
-from tagstream_services.ingest.disk_map import DiskMap
 from tagstream_services.ingest.links import Links
 from tagstream_services.kafka.clients import Record
 from tagstream_services.kafka.cluster import BrokerUnavailable, Cluster

@@ -5,6 +5,7 @@ from typing import Any
 
 from tagstream.errors import InputError
 from tagstream.events import Decision, Question
+from tagstream.readers.table import Skipped
 from tagstream.tags.catalogue import tag_key
 from tagstream_services.history.sending import as_record
 from tagstream_services.ingest.attribution import COMMITTED, Moment, attributed, committed_in
@@ -35,7 +36,7 @@ class Translation:
         self.decisions: list[Outgoing] = []
         self.links: list[Outgoing] = []
 
-    def question(self, row: QuestionRow, change: Change, moment: Moment) -> None:
+    def question(self, row: QuestionRow, change: Change, moment: Moment) -> Skipped | None:
         known = self._known(row.id)
         _check_repository(known, change)
         if row.is_deleted:
@@ -43,9 +44,10 @@ class Translation:
             if known or (change.action == "delete" and not self._is_deleted(row.id)):
                 self._pending[row.id] = None
                 self.decisions.append(Outgoing(self._cluster.topic("decisions"), row.id.encode(), None))
-            return
+                return None
+            return Skipped("deleted or private questions that the history does not have")
         if self._is_overtaken(row.id, known, change):
-            return
+            return Skipped("changes that a later one, a deletion or an erasure has overtaken")
         if row.lacks_text and not known:
             raise InputError(f"leaves out a text that the history does not have: take a snapshot, or {FULL_ROWS}")
         stated = {name: value for name, value in row.fields.items() if name != "tags" or not self._settings.join_topic}
@@ -59,20 +61,23 @@ class Translation:
         if "auto_tags" not in stated:
             decision = self._attributed(decision, known, moment)
         self._decide(decision, known, asks)
+        return None
 
-    def link(self, row: LinkRow, change: Change, moment: Moment) -> None:
+    def link(self, row: LinkRow, change: Change, moment: Moment) -> Skipped | None:
         key, links = LINK_KEY + row.key, self._state.links
         new = None if change.action == "delete" else row.link
         old = links.get(key) or (None if new else row.link)
         if new and not (new.tag or self._settings.tags_topic):
             raise InputError("names its tag by id: give the topic of the tags' table as --tags-topic")
         if not (old or new):
-            raise InputError(f"deletes a row that was never seen: take a snapshot, or {FULL_ROWS}")
+            # It may be of something other than a question, or have been handled before a restart.
+            return Skipped("deletions of rows that were never seen")
         if old and old != new and links.name_of(old) not in links.tags_of(old.question_id, but_for=key):
             self._retag(old, moment, is_added=False)
         if new:
             self._retag(new, moment, is_added=True)
         self._keep(key, new.to_json() if new else None)
+        return None
 
     def tag(self, tag: Tag) -> None:
         """A tag that is renamed, or whose row comes after its links."""

@@ -51,8 +51,10 @@ TOPICS = {
 
 # `ingest` makes it, for a site whose tags are in a join table.
 LINKS_TOPIC = "tag-links"
+# The API makes it, once someone reviews.
+VERDICTS_TOPIC = "verdicts"
 
 
 def spec_of(name: str) -> TopicSpec:
     """A topic of the operator's own naming, for a backfill or a shadow, is a stream."""
-    return TOPICS.get(name, TABLE if name == LINKS_TOPIC else STREAM)
+    return TOPICS.get(name, TABLE if name in (LINKS_TOPIC, VERDICTS_TOPIC) else STREAM)

@@ -11,7 +11,7 @@ from tagstream_services.monitoring import metrics
 from tagstream_services.scratch import scratch
 from tagstream_services.store.export import export
 from tagstream_services.store.objects import StoreError
-from tagstream_services.store.state import MODEL, Version
+from tagstream_services.store.state import MODEL, State, Version
 from tagstream_services.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -21,16 +21,17 @@ POLL_SECONDS = 2.0
 RETRY_SECONDS = 30.0
 
 Load = Callable[[Path], None]
-Suspend = Callable[[frozenset[str]], None]
+# Is told what a state of the store forbids: suspended tags and erased questions.
+Restrict = Callable[[State], None]
 
 
 class StoreFollower(Background):
-    def __init__(self, url: str, version: str | None, load: Load, suspend: Suspend, files: tuple[str, ...]) -> None:
+    def __init__(self, url: str, version: str | None, load: Load, restrict: Restrict, files: tuple[str, ...]) -> None:
         super().__init__()
         self._store = Store(url)
         self._chosen = version
         self._load = load
-        self._suspend = suspend
+        self._restrict = restrict
         self._files = files
         self._generation: int | None = None
         self._wanted: Version | None = None
@@ -72,7 +73,7 @@ class StoreFollower(Background):
         state = self._store.state(generation)
         if self._loaded and not state.live and not self._chosen:
             raise StoreError(f"the store {self._store.url} no longer has a live model")
-        self._suspend(frozenset(state.suspended))
+        self._restrict(state)
         export(state)
         if not self._chosen:
             self._wanted = state.live_version()

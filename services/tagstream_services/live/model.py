@@ -20,10 +20,10 @@ from tagstream.scoring.policy import Policy
 from tagstream.tagger import Tagger
 from tagstream_services.history.topics import Topics
 from tagstream_services.live.catalogue import LiveCatalogue
-from tagstream_services.live.follower import Load, StoreFollower, Suspend
+from tagstream_services.live.follower import Load, Restrict, StoreFollower
 from tagstream_services.live.source import ModelSource
 from tagstream_services.monitoring import metrics
-from tagstream_services.store.state import MODEL
+from tagstream_services.store.state import MODEL, State
 
 log = logging.getLogger(__name__)
 
@@ -90,10 +90,10 @@ def live_tagger(source: ModelSource, policy: Policy, topics: Topics | None = Non
         with switching:
             _switch(live, tagger.with_policy(policy), tagger.manifest, source.device)
 
-    def suspend(tags: frozenset[str]) -> None:
+    def restrict(state: State) -> None:
         nonlocal policy
         with switching:
-            policy = replace(policy, suspended=tags)
+            policy = replace(policy, suspended=frozenset(state.suspended), erased=frozenset(state.erased))
             if live.current and live.current.policy != policy:
                 live.swap(live.current.with_policy(policy), live.current.version)
 
@@ -107,19 +107,19 @@ def live_tagger(source: ModelSource, policy: Policy, topics: Topics | None = Non
             else:
                 serve(model, model.catalogue)
 
-        stack.enter_context(_following(source, load, suspend, (MODEL,)))
+        stack.enter_context(_following(source, load, restrict, (MODEL,)))
         yield live
 
 
 @contextmanager
-def _following(source: ModelSource, load: Load, suspend: Suspend, files: tuple[str, ...]) -> Iterator[None]:
+def _following(source: ModelSource, load: Load, restrict: Restrict, files: tuple[str, ...]) -> Iterator[None]:
     if source.model:
         load(source.model)
         yield
     elif source.store:
         # A device that cannot be used is the operator's mistake, and no later model would mend it.
         Runtime.choose(source.device, source.threads)
-        with StoreFollower(source.store, source.version, load, suspend, files):
+        with StoreFollower(source.store, source.version, load, restrict, files):
             yield
 
 

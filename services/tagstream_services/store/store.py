@@ -15,6 +15,7 @@ from pathlib import Path
 from tagstream import disk
 from tagstream.errors import ModelError
 from tagstream.model.folder import checksum
+from tagstream_services.scratch import scratch
 from tagstream_services.store.objects import MissingObjectError, Objects, StoreError
 from tagstream_services.store.state import ENCODER, MODEL, State, Version
 
@@ -177,6 +178,15 @@ class Store:
                 with disk.create_file(folder / path) as copy:
                     copy.writelines(self.read(version, path))
         return folder / MODEL
+
+    def read_object(self, name: str) -> bytes:
+        """One that belongs to no version."""
+        return b"".join(self._objects.read(name))
+
+    def write_object(self, name: str, content: bytes) -> None:
+        with scratch() as folder:
+            (folder / "object").write_bytes(content)
+            self._objects.write(name, folder / "object")
 
     def _generations(self) -> list[int]:
         return [int(match[1]) for match in map(_STATE.fullmatch, self._objects.names("state")) if match]

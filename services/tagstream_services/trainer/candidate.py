@@ -1,7 +1,7 @@
 """One training, from its data to its place in the store."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tagstream.errors import ModelError, TagstreamError
@@ -13,6 +13,7 @@ from tagstream_services.store.state import Comparison, Coverage, Recipe, State, 
 from tagstream_services.store.store import Store
 from tagstream_services.trainer.recipe import Request, keeps_encoder
 from tagstream_training.data.vector_cache import VectorCache
+from tagstream_training.evaluation.findings import Finding
 
 
 class SupersededError(TagstreamError):
@@ -27,6 +28,8 @@ class RunContext:
     state: State
     request: Request
     folder: Path
+    # By version, what its training made of the questions that it held out.
+    held_out_findings: dict[str, list[Finding]] = field(default_factory=dict)
 
     @property
     def cache(self) -> VectorCache:
@@ -72,8 +75,12 @@ class Candidate:
         settings = replace(context.request.settings, **options.model_dump())
         previous = context.fetch(source) if source else None
         self.folder = context.folder / "candidate"
-        manifest = train(dataset.trained, catalogue, self.folder, settings, previous=previous, warm=warm)
+        findings: list[Finding] = []
+        manifest = train(
+            dataset.trained, catalogue, self.folder, settings, previous=previous, warm=warm, on_findings=findings.extend
+        )
         self.version = manifest.version
+        context.held_out_findings[self.version] = findings
         trained = {decision.id for decision in dataset.trained}
         earlier = read_ids(context.store, source if warm else None)
         self._ids = Ids(trained=trained, held_out=held_out, inherited=(earlier.trained | earlier.inherited) - trained)

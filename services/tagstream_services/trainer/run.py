@@ -27,6 +27,7 @@ from tagstream_services.trainer.quality import report_quality
 from tagstream_services.trainer.rebuild import rebuild_without_erased
 from tagstream_services.trainer.recipe import Request
 from tagstream_services.trainer.retrain import retrain
+from tagstream_services.trainer.review import Review
 
 log = logging.getLogger(__name__)
 
@@ -91,11 +92,14 @@ def _explaining_damage(store: Store) -> Iterator[None]:
 def _learn(store: Store, history: History, request: Request, started: float) -> Run:
     with scratch() as folder:
         context = RunContext(store, store.state(), request, folder)
+        review = Review(context, history)
         try:
             report_quality(context, history)
+            review.before_training()
             run = retrain(context, history)
         except SupersededError as error:
             run = Run(outcome="superseded", message=str(error))
+        review.after_training()
     run.seconds, run.decisions = time.monotonic() - started, len(history.decisions.entries)
     _record(store, run)
     return run

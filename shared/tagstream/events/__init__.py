@@ -80,6 +80,16 @@ Date = Annotated[
     Annotated[datetime, AfterValidator(_in_utc)] | None,
     BeforeValidator(_date, json_schema_input_type=str | float | None),
 ]
+_RelatedCount = Annotated[int, Field(ge=0, le=limits.MAX_TOP_K)] | None
+# A site's own record may have a list of links under this name.
+_Related = Annotated[
+    _RelatedCount,
+    BeforeValidator(
+        lambda value: None if is_null(value) or isinstance(value, list | dict) else value,
+        json_schema_input_type=_RelatedCount | list[Any] | dict[str, Any],
+    ),
+]
+_Ignored = Annotated[None, BeforeValidator(lambda _: None, json_schema_input_type=Any)]
 Echoed = Annotated[JsonValue, AfterValidator(_small)]
 
 
@@ -126,6 +136,7 @@ class Question(Event):
     rejected_tags: Tags = Field([], description="Removed by a person: never suggested.")
     allowed_tags: Annotated[_AllowedTags | None, _null_as(None)] = Field(None, description="Choose only among these.")
     top_k: Annotated[_TopK | None, _null_as(None)] = Field(None, description="Five by default.")
+    related: _Related = Field(None, description="How many earlier questions like it to return; none by default.")
     author: Author = None
     created_at: Date = Field(None, description="ISO 8601, or an epoch in seconds to nanoseconds.")
     revision: Echoed = Field(None, description="Echoed, so that a stale suggestion can be dropped.")
@@ -137,6 +148,7 @@ class Decision(Question):
 
     id: Id
     tags: Annotated[list[TagName], Field(max_length=limits.MAX_TAGS)] = Field(description="The final tags.")
+    related: _Ignored = Field(None, description="Ignored.")
     auto_tags: Tags = Field([], description="Applied unreviewed: they count as neither right nor wrong.")
     suggested_tags: Tags = Field([], description="What the site showed.")
     model_version: OptionalId = Field(None, description="The model that suggested them.")
@@ -179,6 +191,11 @@ class SuggestedTag(Event):
     reasons: Reasons | None = None
 
 
+class RelatedQuestion(Event):
+    id: str
+    score: float = Field(ge=0, le=1, description="How far it stands out from the history. It is no probability.")
+
+
 Reason = Literal["no_content", "invalid", "failed"]
 
 
@@ -188,6 +205,7 @@ class Suggestion(Event):
     id: str | None = None
     tags: list[SuggestedTag] = Field(description="Best first.")
     model_version: str
+    related: list[RelatedQuestion] = Field([], description="Earlier questions like it, best first, if it asked.")
     doubtful_tags: list[str] = Field([], description="Given tags that the text does not support.")
     off_topic: bool = Field(False, description="The question is unlike the site's, so no tag is applied.")
     reason: Reason | None = Field(None, description="Why there are no tags.")

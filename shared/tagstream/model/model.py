@@ -22,6 +22,7 @@ from tagstream.model import layout
 from tagstream.model.folder import CheckedFolder, checksums, written_then_renamed
 from tagstream.model.manifest import Manifest
 from tagstream.model.migrations import missing_parts
+from tagstream.retrieval.related import RelatedQuestions
 from tagstream.retrieval.training_set import TrainingSet
 from tagstream.scoring.features import FeatureExtractor
 from tagstream.scoring.preparation import QUESTIONS, Preparation
@@ -119,6 +120,11 @@ class Model:
         """Of the training questions. No catalogue changes it, so it is built once."""
         clusters = self.preparation.clusters.get(QUESTIONS) if self.preparation else None
         return self.search.index(self.training_set.points, np.arange(len(self.training_set)), clusters=clusters)
+
+    @cached_property
+    def related_questions(self) -> RelatedQuestions:
+        """Built when a question first asks for any."""
+        return RelatedQuestions(self.training_set)
 
     def feature_extractor(self, catalogue: Catalogue, earlier: FeatureExtractor | None = None) -> FeatureExtractor:
         """`earlier` is this model's under another catalogue. Only the tags that differ from it are prepared."""

@@ -22,7 +22,7 @@ def _is_prose(cell: object) -> bool:
 
 def unread_text(records: Records) -> Iterator[str]:
     """Columns of prose that no field was read from."""
-    if records.layout.name or records.table.dump_root:
+    if records.table.dump_root or (records.layout.name and "body" in records.headers):
         return
     read = records.headers_read()
     # Another form of a text that was read, as `cooked` is beside `raw`.
@@ -33,7 +33,8 @@ def unread_text(records: Records) -> Iterator[str]:
         return
     named = 0
     for header in unread:
-        cells = [row[header] for row in records.leading if row.get(header)]
+        # A column that repeats one that was read has nothing to add.
+        cells = [row[header] for row in records.leading if row.get(header) not in (None, "", *map(row.get, read))]
         if 2 * sum(map(_is_prose, cells)) > len(cells) and named < COLUMNS_NAMED:
             named += 1
             option = shlex.quote(f"{field}={header[:40]}")

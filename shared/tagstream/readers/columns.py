@@ -20,13 +20,15 @@ def _aliases(**others: str) -> Aliases:
 QUESTION_FIELDS = _aliases(
     id="questionid postid qid topicid threadid number postlink issuekey issueid ticketid bugid pk",
     title="questiontitle subject headline question postlink topictitle summary",
-    body="questionbody bodymarkdown bodyhtml content text questiontext raw cooked details description abstract excerpt",
-    tags="questiontags tagnames taglist labels keywords topics tag tagname label topictags subjecturis",
+    body="questionbody bodymarkdown bodyhtml bodytext content text questiontext raw cooked "
+    "details description abstract excerpt",
+    tags="questiontags tagnames taglist labels keywords topics tag tagname label topictags labelnames subjecturis",
     author="authorid owneruserid ownerid userid owner user username asker userlink reporter requesterid requester",
     created_at="creationdate created createdon createddate createdutc askedat postedat date timestamp createdatutc",
     rejected_tags="",
     allowed_tags="",
     top_k="",
+    related="",
     revision="",
     context="",
     auto_tags="",
@@ -37,9 +39,11 @@ QUESTION_FIELDS = _aliases(
     parent_id="",
     post_number="",
     pull_request="ispullrequest diffurl headrefname sourcebranch",
-    typename="",
+    typename="itemtype",
     archetype="topicarchetype",
-    deletion_date="deletedat deletedon isdeleted deleted",
+    deletion_date="deletedat deletedon",
+    is_deleted="deleted",
+    status="",
 )
 CATALOGUE_FIELDS = _aliases(
     name="tagname tag targettagname totag",
@@ -58,6 +62,8 @@ LINK_FIELDS = _aliases(
     question_id="postid qid topicid threadid issueid ticketid taggableid objectid id",
     tag="tagname label labelname name",
     tag_id="labelid",
+    # Where one table has the tags of several kinds of thing.
+    question_type="taggabletype objecttype",
 )
 TAG_TABLE_FIELDS = {"tag": LINK_FIELDS["tag"] + ["title"], "tag_id": ["id", *LINK_FIELDS["tag_id"]]}
 FIELDS = {**QUESTION_FIELDS, **CATALOGUE_FIELDS}

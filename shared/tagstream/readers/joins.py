@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from tagstream.errors import InputError
 from tagstream.readers.columns import LINK_FIELDS, TAG_TABLE_FIELDS, Aliases, Columns
 from tagstream.readers.nesting import plain
+from tagstream.readers.not_questions import links_a_question
 from tagstream.readers.records import Records
 from tagstream.readers.table import Row, Table, Unreadable
 
@@ -22,7 +23,11 @@ class Links(NamedTuple):
 
 def is_join_table(table: Table, columns: Columns) -> bool:
     located = columns.locate(table.headers, LINK_FIELDS)
-    if "question_id" not in located or len(located) < 2 or columns.kind(table.headers) == "questions":
+    if (
+        "question_id" not in located
+        or not located.keys() & {"tag", "tag_id"}
+        or columns.kind(table.headers) == "questions"
+    ):
         return False
     if plain(located["question_id"]) != "id":
         return True
@@ -46,7 +51,7 @@ def read_links(join_tables: list[Table], tag_tables: list[Table], columns: Colum
             if by_id and "tag_id" in link and str(link["tag_id"]) not in names:
                 raise InputError(f"{table.name}, {place}: its tag's id is in no table of tags; give that file too")
             name = names.get(str(link.get("tag_id"))) if by_id else link.get("tag")
-            if name is not None and "question_id" in link:
+            if name is not None and "question_id" in link and links_a_question(link):
                 tags[str(link["question_id"])].append(sys.intern(str(name)))
     return Links(tags, [table.name for table in join_tables])
 

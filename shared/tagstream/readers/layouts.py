@@ -36,9 +36,18 @@ LAYOUTS = (
         "summary issuekey|key",
         {"id": "issue_key key", "title": "summary", "author": "reporter_id reporter creator"},
     ),
-    Layout("Discourse", "poststream title", {"body": "post_stream.posts.0.raw post_stream.posts.0.cooked"}),
+    Layout(
+        "Discourse",
+        "poststream title",
+        {
+            "body": "post_stream.posts.0.raw post_stream.posts.0.cooked",
+            "post_number": "post_stream.posts.0.post_number",
+        },
+    ),
     Layout("Discourse", "posters title", {"author": "posters.0.user_id"}),
     Layout("Discourse", "postnumber topicid", {"id": "topic_id"}),
+    # A table of answers, in any product.
+    Layout("", "id questionid", {"parent_id": "question_id"}),
 )
 NO_LAYOUT = Layout("", "", {})
 

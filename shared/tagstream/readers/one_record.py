@@ -19,7 +19,7 @@ class OneRecord:
         self, record: Mapping[str, Any], fields: Aliases, columns: Columns, layout: Layout | None = None
     ) -> None:
         row = dict(unwrapped(record, wrapper_of([dict(record)], columns)))
-        table = Table("record", list(row), lambda: iter([("a cell", row)]), is_verbatim=True, is_one_record=True)
+        table = Table("record", list(row), lambda: iter([("the value", row)]), is_verbatim=True, is_one_record=True)
         self._records = Records(table, fields, columns, layout)
         # Where each field was found.
         self.headers = self._records.headers

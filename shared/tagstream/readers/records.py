@@ -78,7 +78,9 @@ class Records:
             return Unreadable("its link holds no title; name the column with --column title=HEADER")
         if self.tag_columns:
             cells["tags"] = self.tag_columns.tags(row)
-            if isinstance(cells["tags"], BadCell):
+            if isinstance(cells["tags"], BadCell) and not (cells.get("title") or cells.get("body")):
+                del cells["tags"]  # a row of units or totals
+            elif isinstance(cells["tags"], BadCell):
                 return Unreadable(f"tags: {cells['tags']}; name their columns with --column tags=HEADER,HEADER")
         if self._project_paths:
             cells["project"] = _first_at(row, self._project_paths)
@@ -113,7 +115,8 @@ class Records:
         try:
             return decide(self._column(name))
         except Ambiguous as error:
-            raise InputError(f"{self.table.name}, {error}") from None
+            where = f"{name}:" if self.table.is_one_record else f"{self.table.name},"
+            raise InputError(f"{where} {error}") from None
 
     def _list(self, name: str, cell: Any) -> Any:
         if isinstance(cell, str):

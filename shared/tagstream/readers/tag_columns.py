@@ -47,7 +47,9 @@ def tag_columns(table: Table, located: Mapping[str, str], columns: Columns) -> T
     possible = [header for header in unread if not _FLAG.fullmatch(header)]
     if len(possible) < 2 or table.is_json_lines or table.is_one_record or table.dump_root:
         return None
-    rows = table.leading()
+    # A row of units or totals has no text.
+    texts = [located[name] for name in ("title", "body") if name in located]
+    rows = [row for row in table.leading() if any(value_at(row, header) for header in texts)]
     found = TagColumns(_marked(rows, possible, _MARKS), are_marks=True)
     tagged = sum(bool(found.tags(row)) for row in rows)
     return found if len(found.headers) > 1 and 2 * tagged > len(rows) else None

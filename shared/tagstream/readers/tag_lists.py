@@ -13,7 +13,15 @@ from tagstream.readers.cells import unescaped
 from tagstream.readers.nesting import names_in
 from tagstream.readers.table import Ambiguous, BadCell
 
-SEPARATORS = {"|": "'|'", "\n": "line breaks", ";": "semicolons", ",": "commas", "，": "'，'", "、": "'、'"}
+SEPARATORS = {
+    "|": "'|'",
+    "\n": "line breaks",
+    ";": "semicolons",
+    ",": "commas",
+    "，": "'，'",
+    "、": "'、'",
+    " / ": "' / '",
+}
 
 _ANGLES = re.compile(r"(?:<[^<>]+>[\s,]*)+")
 _ESCAPED_ANGLES = re.compile(r"&lt;.*&gt;")

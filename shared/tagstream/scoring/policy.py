@@ -13,6 +13,8 @@ class Policy:
     min_score: float = 0.0
     # Tags that are suggested and never applied, because the site's decisions have shown them below the target.
     suspended: frozenset[str] = frozenset()
+    # Ids that are never given as related, though the model may not yet have been rebuilt without them.
+    erased: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         if self.auto_precision is not None and not 0 < self.auto_precision < 1:

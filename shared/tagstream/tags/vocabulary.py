@@ -175,14 +175,20 @@ class Vocabulary:
 
     def search(self, text: str, limit: int = 10) -> list[TagInfo]:
         """Tags with `text` in a name: the exact one, those that begin with it, then the rest, most used first."""
-        text = tag_key(text)
-        matches = sorted(
-            (text not in names, not any(name.startswith(text) for name in names), -self.tags[first].examples, key)
-            for key, (first, *_) in self._columns.items()
-            if self.active[first] and any(text in name for name in self.aliases[first])
-            for names in [self.aliases[first]]
-        )
-        return [info for *_, key in matches[:limit] if (info := self.info(key))]
+        exact = tag_key(text)
+        typed = as_words(exact)
+        matches = []
+        for key, (first, *_) in self._columns.items():
+            names = self._aliases_as_words[first]
+            if self.active[first] and any(typed in name for name in names):
+                begins = any(name.startswith(typed) for name in names)
+                matches.append((key != exact, typed not in names, not begins, -self.tags[first].examples, key))
+        return [info for *_, key in sorted(matches)[:limit] if (info := self.info(key))]
+
+    @cached_property
+    def _aliases_as_words(self) -> list[list[str]]:
+        """People type `red wine` for `red-wine`."""
+        return [list(map(as_words, names)) for names in self.aliases]
 
     @cached_property
     def _children(self) -> dict[str, list[str]]:

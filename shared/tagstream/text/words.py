@@ -16,6 +16,7 @@ from tagstream.text.normalising import normalise
 
 MAX_WORDS = 600
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+UNSPACED_SCRIPT = regex.compile(rf"[{UNSPACED}]")
 # Where a script has no spaces each character is a word, and pairs of them do the rest. c++ and c# keep their ends.
 _WORD = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+(?:\+\+|#)?|[{UNSPACED}]", regex.VERSION1)
 # The same words, without the lookups of Unicode properties.

@@ -86,6 +86,15 @@ DOCUMENTS = {
     "Discourse's posts": {
         "latest_posts": [POST | {"post_number": 2}, POST, POST | {"topic_archetype": "private_message"}]
     },
+    "Jira's legend": {"issues": [{"key": "12", "fields": JIRA}], "names": {name: name.title() for name in JIRA}},
+    "GraphQL's plain text": [{"number": 12, "title": EXPORT, "bodyText": ANY_CSV, "labels": {"nodes": NAMED}}],
+    "rows as lists": {"errors": [], "columns": [*TAGGED], "rows": [[*TAGGED.values()]]},
+    "other deletions": [
+        TAGGED | {"is_deleted": True, "deleted_at": None},
+        TAGGED | {"status": "deleted"},
+        TAGGED | {"status": "open", "deleted_at": "1970-01-01T00:00:00Z"},
+    ],
+    "a search with answers": {"items": [TAGGED | {"item_type": "answer"}, TAGGED | {"item_type": "question"}]},
     "users first": {"users": [{"id": n, "name": "x" * 1000} for n in range(1100)], "tickets": [TAGGED]},
     "Elasticsearch": {"hits": {"hits": [{"_id": "12", "_source": {"title": EXPORT, "body": ANY_CSV, "tags": NAMED}}]}},
     "an export with a name": {"name": "March", "threads": [TAGGED]},
@@ -110,6 +119,19 @@ FILES = {name: json.dumps(document) for name, document in DOCUMENTS.items()} | {
     "carets": as_csv([[*TAGGED], [*PLAIN.values(), ", ".join(LAST_ROW)]], delimiter="^"),
     "a soft delete": as_csv([[*TAGGED, "deleted"], [*TAGGED.values(), "f"], [*TAGGED.values(), "t"]]),
     "a join table": as_zip({"a": as_lines([PLAIN]), "b": as_csv([["post_id", "tag"], *([12, t] for t in LAST_ROW)])}),
+    "a table of answers": as_zip({"a": "id,question_id,body\n12,12,Yes\n", "q": as_lines([TAGGED])}),
+    "tags of users too": as_zip(
+        {
+            "a": as_lines([PLAIN]),
+            "b": as_csv(
+                [["taggable_id", "taggable_type", "tag"], [12, "User", "x"], *([12, "Post", t] for t in LAST_ROW)]
+            ),
+        }
+    ),
+    "marks with totals": as_csv(
+        [[*PLAIN, *LAST_ROW], ["", "", "", "-", "-"], [*PLAIN.values(), 1, 1], ["Total", "", "", 9, 9]]
+    ),
+    "slashes": as_csv([[*TAGGED], [*PLAIN.values(), " / ".join(LAST_ROW)]]),
     "three tables": as_xlsx(
         Tags=[["Id", "TagName"], *enumerate(LAST_ROW)],
         Posts=[[*PLAIN], [*PLAIN.values()]],

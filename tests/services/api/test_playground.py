@@ -4,7 +4,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.fixtures.browser import MARKUP, PHONE, overflows
+from tests.fixtures.browser import MARKUP, PHONE, TROUBLES, at_both_widths, overflows, troubled
 
 TITLE = "Why does my back tube keep going flat?"
 LONG = "w" * 200
@@ -98,7 +98,7 @@ def test_the_graph_can_be_walked(page, api):
     expect(page.locator("#graph")).to_contain_text("Also known as tyres")
 
 
-@pytest.mark.parametrize("size", [PHONE, {"width": 1280, "height": 800}], ids=["phone", "desktop"])
+@at_both_widths
 def test_markup_stays_text_and_long_names_fit(page, serve, tagger, size):
     entries = [
         {"name": MARKUP, "synonyms": ["punctures", "<b>old</b>"], "parents": [LONG], "description": "&lt;u&gt;flats"},
@@ -125,6 +125,65 @@ def test_markup_stays_text_and_long_names_fit(page, serve, tagger, size):
     assert page.locator("img, u").count() == 0
     assert page.title() == "tagstream playground"
     assert not overflows(page)
+
+
+def test_a_tag_goes_from_the_search_to_the_graph_and_from_the_graph_to_the_question(page, serve, tagger):
+    ask(page, serve(tagger.with_catalogue([{"name": "red-light"}, {"name": "red-lights-law", "parents": ["tires"]}])))
+    page.get_by_placeholder("Add a tag").fill("red light")
+    expect(page.locator("#matches button")).to_have_text(["red-light", "red-lights-law"])
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    page.locator("#given").get_by_role("button", name="red-lights-law", exact=True).click()
+    expect(page.locator(".centre")).to_have_text("red-lights-law")
+    page.get_by_label("Parents").get_by_role("button", name="tires").click()
+    expect(page.locator(".centre")).to_have_text("tires")
+    page.get_by_role("button", name="Add this tag").click()
+    expect(page.locator("#given .name")).to_have_text(["red-lights-law", "tires"])
+
+
+def test_a_double_click_decides_one_tag_and_back_keeps_it(page, api):
+    ask(page, api)
+    first = shown(page)[0][0]
+    page.locator(".accept").first.dblclick(delay=30)
+    settled(page)
+    page.goto(f"{api.url}/healthz")
+    page.go_back()
+    page.reload()
+    expect(page.locator("#given .name")).to_have_text([first])
+    expect(page.get_by_label("Title")).to_have_value(TITLE)
+
+
+def test_the_sites_limit_is_shown_and_kept(page, api):
+    ask(page, api)
+    for count in range(1, 6):
+        page.locator(".accept").first.click()
+        expect(page.locator("#room")).to_have_text(f"{count} of 5")
+        settled(page)
+    expect(page.locator(".accept").first).to_be_disabled()
+    page.get_by_placeholder("Add a tag").press_sequentially("frame\n")
+    expect(page.get_by_role("alert")).to_contain_text("may have 5 tags")
+
+
+def test_a_phone_shows_the_best_tags_beside_the_text(page, api):
+    page.set_viewport_size(PHONE | {"height": 380})
+    ask(page, api)
+    page.get_by_label("Body").fill("It is flat by noon.\n" * 12)
+    page.get_by_placeholder("Add a tag").scroll_into_view_if_needed()
+    expect(page.locator("#peek").get_by_role("button", name="Add punctures")).to_be_in_viewport()
+
+
+@at_both_widths
+@pytest.mark.parametrize("trouble", TROUBLES)
+def test_an_earlier_questions_tags_do_not_outstay_a_server_in_trouble(page, api, tagger, size, trouble):
+    page.set_viewport_size(size)
+    ask(page, api, "Which lock is best?")
+    with troubled(page, "v1/suggest", trouble):
+        page.get_by_label("Title").fill(TITLE[:-1])
+        expect(page.locator("#suggestions li, #peek button")).to_have_count(0)
+        expect(page.locator("#empty")).to_contain_text("server")
+    page.get_by_label("Title").fill(TITLE)
+    assert_shows(page, tagger)
+    expect(page.locator("#problem")).to_be_hidden()
 
 
 def test_it_says_when_a_question_is_off_topic(page, serve, tagger):

@@ -100,7 +100,9 @@ def test_a_tombstone_alone_deletes(source, key):
     assert Ingest(source).takes(ROW).takes(None, key).last is None
 
 
-@pytest.mark.parametrize("flag", [{"deleted_at": 1_700_000_000_000_000}, {"is_deleted": True}, {"deleted": 1}])
+@pytest.mark.parametrize(
+    "flag", [{"deleted_at": 1_700_000_000_000_000}, {"is_deleted": True, "deleted_at": None}, {"deleted": 1}]
+)
 def test_a_soft_delete_deletes_and_can_be_undone(flag):
     ingest = Ingest("debezium").takes(event("c", ROW)).takes(event("u", ROW | flag))
     assert ingest.last is None
@@ -241,6 +243,7 @@ def test_discourses_topic_and_first_post_make_one_question(order):
         ("json", {}, ROW | {"created_at": "01/02/2024"}, "--date-order"),
         ("json", {}, ROW | {"body": "my secret" * 300_000}, "is larger than"),
         ("json", {}, ROW | {"tags": ["my secret"] * 101}, "tags: List should have at most 100"),
+        ("json", {}, event("c", ROW), "--source debezium"),
         ("json", {}, None, "without giving its id"),
         (
             "debezium",

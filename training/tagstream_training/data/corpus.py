@@ -99,7 +99,7 @@ def build_corpus(
     unreviewed = applied.multiply(final).tocsr()
     rejected = marked(d.rejected_tags for d in decisions)
     words = Words.of([(d.title, d.body) for d in decisions], language)
-    terms, idf = _terms(words)
+    terms, idf = frequent_terms(words)
     titles, bodies = count_terms(terms, words.with_pairs())
     axes, centre = _principal_axes(vectors, tag_vectors, point_width)
     training_set = TrainingSet(
@@ -131,7 +131,7 @@ def build_corpus(
     )
 
 
-def _terms(words: Words) -> tuple[Array, Array]:
+def frequent_terms(words: Words) -> tuple[Array, Array]:
     """Every word, and the pairs that occur twice, with their inverse document frequencies."""
     pairs, counts = np.unique(words.pairs().hashes, return_counts=True)
     terms = np.union1d(words.hashes, pairs[counts > 1])

@@ -14,6 +14,7 @@ from tagstream_training.evaluation.evaluation import (
     tag_examples,
     targets_around,
 )
+from tagstream_training.evaluation.findings import LIKELY, UNLIKELY, Finding, finding
 from tagstream_training.ranker.folds import Examples
 from tagstream_training.ranker.thresholds import SCORES, fit_thresholds
 
@@ -38,6 +39,15 @@ def validate(
         ranked = RankedTags(decision.model_copy(update={"tags": []}), tags, scores, float(caution[row]))
         outcomes.append(outcome_of(decision, ranked, rules, thresholds[row % PARTS]))
     return Evaluation(outcomes, tag_examples(vocabulary), targets, target)
+
+
+def held_out_findings(corpus: Corpus, examples: Examples, probabilities: Array) -> Iterator[Finding]:
+    """As `judge` gives them, of those that could be queued."""
+    is_given = (examples.right == 1) | examples.unreviewed
+    is_notable = np.where(is_given, (probabilities < UNLIKELY) | examples.unreviewed, probabilities >= LIKELY)
+    for cell in np.flatnonzero(is_notable & ~examples.with_given):
+        question, tag = corpus.questions[examples.question[cell]], corpus.tags[examples.tag[cell]]
+        yield finding("mistake" if is_given[cell] else "omission", question, tag.name, probabilities[cell])
 
 
 def _best_first(

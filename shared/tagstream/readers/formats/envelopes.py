@@ -45,7 +45,20 @@ def record_lists(document: Any, columns: Columns) -> list[RecordList]:
     # A list of unknown things is worth a message about its keys, unless it is part of a record.
     if isinstance(document, dict) and ("id" in document or "tags" in document or wrapper_of([document], columns)):
         found = [records for records in found if columns.kind(records.keys) or is_usual(records)]
+    if len(found) > 1:
+        found = [records for records in found if not records.is_empty or is_usual(records)]
     return sorted(found, key=likelihood, reverse=True)
+
+
+def grid_in(document: Any) -> tuple[str, list[str]] | None:
+    """The prefix and the headers of rows that are lists, as Discourse's Data Explorer and pandas write them."""
+    headers = document.get("columns") if isinstance(document, dict) else None
+    if not isinstance(headers, list) or not all(isinstance(header, str) for header in headers):
+        return None
+    for key in ("rows", "data"):
+        if isinstance(rows := document.get(key), list) and rows and isinstance(rows[0], list):
+            return f"{key}.item", headers
+    return None
 
 
 def has_titles(keys: Iterable[str], columns: Columns) -> bool:
@@ -72,16 +85,18 @@ def unwrapped(record: Mapping[str, Any], wrapper: str | None) -> Mapping[str, An
 
 def _is_question(record: dict[str, Any], columns: Columns) -> bool:
     """An export may have a title of its own, and a question may have a list of others among its fields."""
-    fields = unwrapped(record, wrapper_of([record], columns))
+    wrapper = wrapper_of([record], columns)
+    fields = unwrapped(record, wrapper)
     if columns.kind(list(fields)) != "questions":
         return False
     located = columns.locate(fields, QUESTION_FIELDS)
-    if "id" in located and (fields is record or "title" in located):
+    if not wrapper and ("id" in located or located.keys() >= {"tags", "body"}):
         return True
-    if "tags" in located and "body" in located:
-        return True
-    lists = _lists(record, (), columns)
-    return not any(records.name in ("items", "questions") or has_titles(records.keys, columns) for records in lists)
+    # What looks like a wrapped question may be a page's legend, as Jira's `names` is.
+    beside = {key: value for key, value in record.items() if key != wrapper}
+    lists = _lists(beside, (), columns)
+    holds_others = any(records.name in ("items", "questions") or has_titles(records.keys, columns) for records in lists)
+    return not holds_others and (not wrapper or "title" in located or not any(_lists(record, (), columns)))
 
 
 def _lists(value: Any, path: tuple[str, ...], columns: Columns) -> Iterator[RecordList]:

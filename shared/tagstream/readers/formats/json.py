@@ -12,7 +12,7 @@ from tagstream import limits
 from tagstream.errors import InputError
 from tagstream.events.surrogates import mend_json, mend_json_blocks
 from tagstream.readers.columns import Columns
-from tagstream.readers.formats.envelopes import has_titles, record_lists, unwrapped, wrapper_of
+from tagstream.readers.formats.envelopes import grid_in, has_titles, record_lists, unwrapped, wrapper_of
 from tagstream.readers.formats.text import TextFile
 from tagstream.readers.table import LEADING_ROWS, TOO_LONG, Row, Table, Unreadable
 
@@ -22,10 +22,12 @@ _INDENTED = re.compile(r"\s*\{\s*\n")
 
 
 def json_table(text: TextFile, columns: Columns) -> Table:
-    prefix, notes = _prefix(text, columns)
+    with text.open() as stream:
+        grid = grid_in(_first_value(stream.read(2**16)))
+    prefix, notes = (grid[0], []) if grid else _prefix(text, columns)
 
     def wrapped(follow: bool) -> Iterator[Row]:
-        return _lines(text, follow) if prefix is None else _items(text, prefix)
+        return _lines(text, follow) if prefix is None else _items(text, prefix, grid[1] if grid else [])
 
     leading = [row for _, row in islice(wrapped(follow=False), LEADING_ROWS) if isinstance(row, dict)]
     wrapper = wrapper_of(leading, columns)
@@ -76,7 +78,8 @@ def _lines(text: TextFile, follow: bool) -> Iterator[Row]:
             yield f"line {number}", row
 
 
-def _items(text: TextFile, prefix: str) -> Iterator[Row]:
+def _items(text: TextFile, prefix: str, headers: list[str]) -> Iterator[Row]:
+    """With `headers`, each item is a list of their cells."""
     import ijson
 
     found = ijson.sendable_list()
@@ -96,7 +99,8 @@ def _items(text: TextFile, prefix: str) -> Iterator[Row]:
             in_record = 0 if found else in_record + len(block.decode(errors="replace") if block else "")
             for value in found:
                 number += 1
-                yield f"item {number}", _record(value)
+                is_row = bool(headers) and isinstance(value, list) and len(value) == len(headers)
+                yield f"item {number}", _record(dict(zip(headers, value, strict=True)) if is_row else value)
             found.clear()
             if problem or in_record > limits.MAX_ROW_CHARS:
                 raise InputError(f"{text.name}, item {number + 1}: {problem or TOO_LONG}")

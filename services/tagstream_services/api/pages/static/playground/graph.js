@@ -1,4 +1,4 @@
-import { button, byId, counted, element, percent } from "./dom.js";
+import { button, byId, counted, element, percent } from "../dom.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 const ROW_HEIGHT = 30;
@@ -77,5 +77,7 @@ export function showGraph(tags, state, select) {
   const hadFocus = graph.contains(document.activeElement);
   graph.replaceChildren(...parts.filter(Boolean));
   byId("usage").textContent = info ? `on ${counted(info.examples, "question")}` : "the most used tags";
+  byId("add").hidden = !info || state.given.includes(info.name);
+  byId("add").disabled = state.isFull;
   if (hadFocus) (graph.querySelector(".centre") ?? graph.querySelector("button"))?.focus({ preventScroll: true });
 }

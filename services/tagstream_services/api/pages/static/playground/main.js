@@ -1,5 +1,6 @@
-import { call, showProblem } from "./client.js";
-import { button, byId, counted, element, percent } from "./dom.js";
+import { call, showProblem } from "../client.js";
+import { button, byId, counted, element, percent, singly } from "../dom.js";
+import { keptCurrent } from "../requests.js";
 import { showGraph } from "./graph.js";
 import { markWords } from "./marks.js";
 import { watchSearch } from "./search.js";
@@ -8,7 +9,11 @@ import { showSuggestions } from "./suggestions.js";
 const TOP_K = 6;
 // Keystrokes within this time share a request.
 const PAUSE_MS = 120;
+// After this long without an answer, the tags on show are an earlier text's, and are taken away.
+const SLOW_MS = 1500;
 const NO_TAGS = {
+  waiting: "Waiting for the server…",
+  refused: "There are no tags, since the server gave no answer. Type to try again.",
   no_content: "Type a question. Its tags appear here as you write, each with its probability and its reasons.",
   failed: "The model failed on this question. The server's log has the details.",
 };
@@ -26,6 +31,9 @@ const state = {
   // The tag that the user picked, and the one on show: that, or else the best.
   picked: null,
   selected: null,
+  get isFull() {
+    return this.given.length >= this.model?.max_tags;
+  },
 };
 
 const isDecided = (name) => state.given.includes(name) || state.rejected.includes(name);
@@ -43,17 +51,41 @@ function showDecisions() {
       byId("search").focus();
       decide(name, null);
     };
-    const node = button(`tag ${kind}`, undo, element("span", { className: "name" }, name), remark && ` · ${remark}`);
-    return Object.assign(node, { ariaLabel: `${verb} ${name}${remark ? `, ${remark}` : ""}` });
+    const opening = button("", () => select(name), element("span", { className: "name" }, name), remark && ` · ${remark}`);
+    const undoing = Object.assign(button("undo", undo), { ariaLabel: `${verb} ${name}` });
+    return element("span", { className: `tag ${kind}` }, opening, undoing);
   };
   const given = (name) =>
     doubtful.includes(name) ? chip(name, "warn", "Remove", "not supported by the text") : chip(name, "good", "Remove");
   const chips = { given: state.given.map(given), rejected: state.rejected.map((name) => chip(name, "bad", "Restore")) };
   for (const [id, nodes] of Object.entries(chips)) {
-    const place = [...byId(id).children].indexOf(document.activeElement);
+    const buttons = () => [...byId(id).querySelectorAll("button")];
+    const place = buttons().indexOf(document.activeElement);
     byId(id).replaceChildren(...nodes);
-    nodes[place]?.focus();
+    buttons()[place]?.focus();
   }
+  byId("room").textContent = state.model ? `${state.given.length} of ${state.model.max_tags}` : "";
+  byId("room").classList.toggle("full", state.isFull);
+}
+
+/** The best tags again, where a narrow screen shows them beside the text. */
+function showPeek(tags) {
+  const chip = ({ name, score }) => {
+    const node = button("tag", () => accept(name), name, element("span", { className: "number" }, ` ${percent(score)}`));
+    return Object.assign(node, { ariaLabel: `Add ${name}`, disabled: state.isFull });
+  };
+  const none = element("span", { className: "note" }, "Suggested tags appear here");
+  byId("peek").replaceChildren(...(tags.length ? tags.map(chip) : [none]));
+}
+
+/** In this tab's history, so that Back and a reload bring the question back with its tags. */
+function remember() {
+  history.replaceState({ texts: fields.map((field) => field.value), given: state.given, rejected: state.rejected }, "");
+}
+
+function recall({ texts, given, rejected }) {
+  fields.forEach((field, place) => (field.value = texts[place]));
+  Object.assign(state, { given, rejected });
 }
 
 function show() {
@@ -66,7 +98,15 @@ function show() {
   showSuggestions(tags, state, { select, accept, reject });
   showGraph(tags, state, select);
   showDecisions();
+  showPeek(tags);
   showMarks();
+}
+
+function showNoTags(reason) {
+  state.answer = { tags: [], reason };
+  byId("timing").textContent = byId("announcement").textContent = "";
+  byId("exchange").hidden = true;
+  show();
 }
 
 async function loadInfo(name) {
@@ -75,18 +115,22 @@ async function loadInfo(name) {
 
 async function select(name) {
   state.picked = name;
-  await loadInfo(name);
+  await loadInfo(name).catch((error) => showProblem(error.message));
   show();
 }
 
 function decide(name, verdict) {
+  if (verdict === "given" && state.isFull && !state.given.includes(name)) {
+    return showProblem(`A question may have ${counted(state.model.max_tags, "tag")}: remove one first.`);
+  }
   state.before = new Map(state.answer.tags.map((tag) => [tag.name, tag.score]));
   state.given = state.given.filter((other) => other !== name);
   state.rejected = state.rejected.filter((other) => other !== name);
   state[verdict]?.push(name);
   state.picked = null;
   show();
-  ask();
+  remember();
+  asking.now();
 }
 const accept = (name) => decide(name, "given");
 const reject = (name) => decide(name, "rejected");
@@ -112,7 +156,7 @@ async function refresh() {
   const answer = await call("v1/suggest", { explain: true }, request);
   const elapsed = performance.now() - started;
   if (answer.model_version !== state.model?.version) await loadModel();
-  await Promise.all(answer.tags.map((tag) => loadInfo(tag.name)));
+  await Promise.all([...answer.tags.map((tag) => tag.name), state.picked].filter(Boolean).map(loadInfo));
   state.answer = answer;
   showProblem("");
   byId("timing").textContent = answer.reason ? "" : `${Math.round(elapsed)} ms`;
@@ -124,30 +168,24 @@ async function refresh() {
   show();
 }
 
-let [asking, stale, timer] = [false, false, null];
-
-/** One request at a time, so answers cannot overtake each other, and the last one is for the text as it stands. */
-async function ask() {
-  clearTimeout(timer);
-  timer = null;
-  stale = true;
-  byId("answer").ariaBusy = true;
-  if (asking) return;
-  for (asking = true; stale; ) {
-    stale = false;
-    await refresh().catch((error) => showProblem(error.message));
-  }
-  asking = false;
-  byId("answer").ariaBusy = timer !== null;
+async function refreshOrSayWhy() {
+  const slow = setTimeout(showNoTags, SLOW_MS, "waiting");
+  await refresh().catch((error) => {
+    showProblem(error.message);
+    showNoTags("refused");
+  });
+  clearTimeout(slow);
 }
+
+const asking = keptCurrent(refreshOrSayWhy, PAUSE_MS, (busy) => (byId("answer").ariaBusy = busy));
 
 for (const field of fields) {
   field.oninput = () => {
     Object.assign(state, { before: null, picked: null });
     showMarks();
-    byId("answer").ariaBusy = true;
-    timer ??= setTimeout(ask, PAUSE_MS);
+    asking.soon();
   };
+  field.onchange = remember;
 }
 byId("title").onkeydown = (event) => {
   if (event.key !== "Enter" || event.isComposing) return;
@@ -159,7 +197,10 @@ byId("clear").onclick = () => {
   Object.assign(state, { given: [], rejected: [], before: null, picked: null });
   byId("matches").replaceChildren();
   byId("title").focus();
-  ask();
+  remember();
+  asking.now();
 };
+byId("add").onclick = singly(() => accept(state.selected));
 watchSearch(accept);
-ask();
+if (history.state) recall(history.state);
+asking.now();

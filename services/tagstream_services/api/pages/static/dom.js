@@ -7,8 +7,13 @@ export function element(name, properties = {}, ...children) {
   return node;
 }
 
+/** A double click's second half would land on whatever has moved under the pointer. */
+export const singly = (act) => (event) => {
+  if (event.detail < 2) act(event);
+};
+
 export const button = (className, onclick, ...children) =>
-  element("button", { type: "button", className, onclick }, ...children);
+  element("button", { type: "button", className, onclick: onclick && singly(onclick) }, ...children);
 
 /** Never 0% or 100%, which no probability here is. */
 export function percent(score) {

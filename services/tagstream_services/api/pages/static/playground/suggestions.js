@@ -1,4 +1,4 @@
-import { button, byId, counted, element, percent } from "./dom.js";
+import { button, byId, counted, element, percent, singly } from "../dom.js";
 import { withMarks } from "./marks.js";
 
 const list = byId("suggestions");
@@ -13,7 +13,7 @@ function createRow(name, { select, accept, reject }) {
   const part = (className, kind = "span") => element(kind, { className });
   const row = element(
     "li",
-    { onclick: (event) => event.target.closest(".action") || select(name) },
+    { onclick: singly((event) => event.target.closest(".action") || select(name)) },
     element(
       "div",
       { className: "top" },
@@ -36,7 +36,7 @@ function createRow(name, { select, accept, reject }) {
       r: () => reject(name),
     };
     const act = keys[event.key] ?? keys[event.key.toLowerCase()];
-    if (!act || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!act || (event.repeat && !event.key.startsWith("Arrow")) || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     act();
   };
@@ -62,7 +62,7 @@ function change(score, before) {
   return points ? `${points > 0 ? "▲" : "▼"} ${Math.abs(points)}` : "";
 }
 
-function fillRow(row, tag, { infos, before, selected }) {
+function fillRow(row, tag, { infos, before, selected, isFull }) {
   const info = infos.get(tag.name);
   const set = (className, textContent, extra = {}) => {
     const node = Object.assign(row.querySelector(`.${className}`), { textContent });
@@ -72,6 +72,7 @@ function fillRow(row, tag, { infos, before, selected }) {
   set("badge", tag.auto_apply ? "auto-apply" : info?.examples === 0 ? "never used yet" : "", { sure: tag.auto_apply });
   set("change", before ? change(tag.score, before.get(tag.name)) : "", { up: tag.score > (before?.get(tag.name) ?? -1) });
   Object.assign(row.querySelector(".bar div"), { className: tag.auto_apply ? "sure" : "" }).style.width = `${tag.score * 100}%`;
+  row.querySelector(".accept").disabled = isFull;
   row.querySelector(".why").replaceChildren(...why(tag.reasons ?? {}, info));
   row.querySelector(".name").ariaPressed = row.classList.toggle("selected", tag.name === selected);
 }

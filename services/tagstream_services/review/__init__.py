@@ -1,0 +1,1 @@
+"""What a moderator is shown, and what their verdicts write. See docs/review.md."""

@@ -1,0 +1,1 @@
+"""Tending a site's vocabulary. See docs/review.md."""
