@@ -160,7 +160,7 @@ def test_the_sites_limit_is_shown_and_kept(page, api):
         expect(page.locator("#room")).to_have_text(f"{count} of 5")
         settled(page)
     expect(page.locator(".accept").first).to_be_disabled()
-    page.get_by_placeholder("Add a tag").press_sequentially("frame\n")
+    page.get_by_placeholder("Add a tag").press_sequentially("locks\n")
     expect(page.get_by_role("alert")).to_contain_text("may have 5 tags")
 
 

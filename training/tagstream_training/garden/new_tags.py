@@ -168,6 +168,6 @@ def _proposal(usage: Usage, term: int, rows: Array, score: float) -> Proposal:
     )
     if usual := commonest((tag for question in questions for tag in question.tags), 3):
         evidence += f" Their commonest tags are {', '.join(usual)}."
-    least_tagged = sorted(questions[::-1], key=lambda question: len(question.tags))[: 2 * EXAMPLES]
+    least_tagged = sorted(questions, key=lambda question: -len(question.tags))[-2 * EXAMPLES :]
     examples = [Example.of(question) for question in least_tagged]
     return Proposal(kind="new", name=name, score=round(score, 4), evidence=evidence, examples=examples)

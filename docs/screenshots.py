@@ -1,8 +1,6 @@
-"""Take docs/playground.png, of a running API whose model was trained on beer.stackexchange.com.
+"""Take docs/playground.png and docs/review.png, of a server that has learnt from beer.stackexchange.com.
 
-tagstream train beer.stackexchange.com.7z --out model
-tagstream api --model model &
-python -m docs.playground http://127.0.0.1:8000
+python -m docs.screenshots http://127.0.0.1:8000 "$(cat beer/admin-token)"
 """
 
 import sys
@@ -19,7 +17,7 @@ BODY = (
 )
 
 
-def main(url: str) -> None:
+def main(url: str, admin_token: str) -> None:
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1180, "height": 600}, device_scale_factor=1.5)
         page.goto(url)
@@ -33,7 +31,15 @@ def main(url: str) -> None:
         # One request's time on one machine is no measurement.
         page.locator("#timing").evaluate("node => node.remove()")
         page.mouse.move(0, 0)
-        page.screenshot(path=Path(__file__).with_suffix(".png"), full_page=True, animations="disabled")
+        page.screenshot(path=Path(__file__).with_name("playground.png"), full_page=True, animations="disabled")
+
+        page.set_viewport_size({"width": 860, "height": 300})
+        page.goto(f"{url}/review")
+        page.get_by_label("admin token").fill(admin_token)
+        page.keyboard.press("Enter")
+        page.get_by_role("button", name="Likely missing").click()
+        expect(page.locator("#item h2")).to_contain_text("Add")
+        page.screenshot(path=Path(__file__).with_name("review.png"), full_page=True, animations="disabled")
 
 
 if __name__ == "__main__":
