@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @options.files
 @option("--to", type=click.Choice(["questions", "decisions", "catalogue"]), required=True)
 @option("--overwrite", is_flag=True, help="Decisions: replace those already there. Erased ones stay erased.")
+@option("--keep-untagged", is_flag=True, help="Decisions: send questions that have no tags too, for the review queue.")
 @option("--without-tags", is_flag=True, help="Questions: leave out their tags, which would count as already given.")
 @option("--output-topic", metavar="NAME", help="Questions: a topic of your own, for a backfill; without the prefix.")
 @options.columns
@@ -26,6 +27,7 @@ def send(
     files: tuple[Path, ...],
     to: str,
     overwrite: bool,
+    keep_untagged: bool,
     without_tags: bool,
     output_topic: str | None,
     columns: "Columns",
@@ -49,7 +51,8 @@ def send(
     if to == "questions" and not isinstance(topics, KafkaTopics):
         raise click.UsageError("a site's folder has no topic of questions: use `tagstream tag --site DIR`")
 
-    sent = asyncio.run(send_events(topics, name, read_for(to, files, columns, without_tags), overwrite))
+    events = read_for(to, files, columns, without_tags=without_tags, keep_untagged=keep_untagged)
+    sent = asyncio.run(send_events(topics, name, events, overwrite))
     click.echo(f"sent {sent.count:,} to {topics.topic(name)}")
     if sent.left_alone:
         why = "were erased" if overwrite else "are already there; --overwrite replaces them"

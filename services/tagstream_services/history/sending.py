@@ -31,14 +31,16 @@ class Sent:
     error: InputError | None = None
 
 
-def read_for(kind: str, files: Sequence[Path], columns: Columns, without_tags: bool = False) -> Iterable[Sendable]:
+def read_for(
+    kind: str, files: Sequence[Path], columns: Columns, *, without_tags: bool, keep_untagged: bool
+) -> Iterable[Sendable]:
     if kind == "catalogue":
         entries = read_catalogue(files, columns=columns)
         # Raises on a cycle, before any of it reaches the workers.
         Catalogue(entries)
         return entries
     if kind == "decisions":
-        return read_decisions(files, columns=columns)
+        return read_decisions(files, columns=columns, untagged=keep_untagged)
     questions = read_questions(files, columns=columns)
     return (question.model_copy(update={"tags": []}) for question in questions) if without_tags else questions
 

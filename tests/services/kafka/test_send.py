@@ -26,6 +26,14 @@ def last_tags(site):
     return {message.key.decode(): message.value and message.json["tags"][0] for message in site.read("decisions")}
 
 
+def test_a_question_without_tags_is_sent_only_if_asked_for(site, send):
+    rows = [decision(1, "a"), decision(2, "a") | {"tags": []}]
+    send("decisions", rows)
+    assert [message.json["tags"] for message in site.read("decisions")] == [["a"]]
+    send("decisions", rows, "--keep-untagged")
+    assert [message.json["tags"] for message in site.read("decisions")] == [["a"], []]
+
+
 def test_questions_are_keyed_by_id_and_keep_their_tags_unless_told(site, send):
     assert send("questions", [decision(1, "a")]).stdout.startswith("sent 1 to")
     send("questions", [decision(2, "a")], "--without-tags", "--output-topic", "archive")

@@ -12,10 +12,11 @@ EXAMPLES = 3
 class Example(Event):
     id: str | None
     title: str = ""
+    tags: list[str] = Field([])
 
     @classmethod
     def of(cls, question: Question) -> "Example":
-        return cls(id=question.id, title=question.title)
+        return cls(id=question.id, title=question.title, tags=question.tags)
 
 
 class Proposal(Event):

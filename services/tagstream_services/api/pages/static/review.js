@@ -28,7 +28,8 @@ function question({ id, title, body, tags, auto_tags }, judged) {
 }
 
 function proposal({ evidence, examples }) {
-  const row = ({ id, title }) => element("li", { dir: "auto" }, title, " ", element("span", { className: "note" }, id));
+  const row = ({ id, title, tags }) =>
+    element("li", { dir: "auto" }, title, " ", element("span", { className: "note" }, [id, ...tags].join(" · ")));
   return [element("p", {}, evidence), element("ul", { className: "examples" }, ...examples.map(row))];
 }
 
