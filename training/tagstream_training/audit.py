@@ -66,7 +66,10 @@ def _new_to(tagger: Tagger, cleaned: Sequence[Decision]) -> list[Decision] | Non
     trained_ids = set(tagger.model.training_set.ids.tolist())
     same_ids = any(decision.id.encode() in trained_ids for decision in cleaned)
     if same_ids or trained_on.sum() > MOST_REPOSTS * len(cleaned):
-        log.info("the model was trained on some of these questions: only its encoder is used")
+        known = (decision.id for decision, is_known in zip(cleaned, trained_on, strict=True) if is_known)
+        log.info(
+            "the model was trained on some of these questions, such as id %r: only its encoder is used", next(known)
+        )
         return None
     if trained_on.any():
         log.info("left out, as copies of questions that the model was trained on: %d", trained_on.sum())
@@ -88,7 +91,8 @@ def _judge_by_folds(
         corpus, encoder = read_corpus(decisions, Catalogue(catalogue), settings, lent)
         ranking = fit_ranking(corpus, encoder, settings)
         if not ranking.validation:
-            raise InputError(f"{len(corpus)} tagged questions are too few to judge one another: name a --model")
+            remedy = "leave out those that the model was trained on" if lent else "name a --model"
+            raise InputError(f"{len(corpus)} tagged questions are too few to judge one another: {remedy}")
         # A copy of a question would give its tags away.
         parts = corpus.copy_groups % FOLDS
         for fold in range(FOLDS):

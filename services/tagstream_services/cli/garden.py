@@ -24,5 +24,8 @@ def garden(files: tuple[Path, ...], catalogue_files: tuple[Path, ...], limit: in
 
     decisions = list(read_decisions(files, columns=columns, untagged=True))
     catalogue = read_catalogue(catalogue_files, history_files=files, columns=columns)
-    for proposal in garden(decisions, catalogue, limit):
+    proposals = garden(decisions, catalogue, limit)
+    if not proposals:
+        click.echo("nothing to propose: a tag needs two questions to be merged, and a new one three titles", err=True)
+    for proposal in proposals:
         sys.stdout.buffer.write(proposal.to_json() + b"\n")

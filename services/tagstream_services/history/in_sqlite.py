@@ -81,7 +81,7 @@ class SqliteTopics:
         """One transaction. A file that has gone is an error, and is not made again empty."""
         try:
             address = f"{self.path.absolute().as_uri()}?mode=rw"
-            with closing(sqlite3.connect(address, BUSY_SECONDS, uri=True)) as database:
+            with closing(sqlite3.connect(address, timeout=BUSY_SECONDS, uri=True)) as database:
                 database.executescript(SETTINGS)
                 if (found := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
                     raise HistoryError(f"{self.path} has format {found}, and this tagstream {FORMAT}: upgrade it")

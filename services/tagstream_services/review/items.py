@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Set
 from pydantic import BaseModel, Field
 
 from tagstream.events import Decision
-from tagstream.tags.catalogue import Catalogue
+from tagstream.tags.catalogue import Catalogue, tag_key
 from tagstream.text.cleaning import clean
 from tagstream_services.review.verdicts import Subject, fingerprint
 from tagstream_services.store.queue import Queue
@@ -51,9 +51,10 @@ def open_items(
     for proposal in queue.proposals:
         facts = {"score": proposal.score, "evidence": proposal.evidence, "examples": proposal.examples}
         item = Item.parse({"kind": proposal.kind, "tag": proposal.name, "into": proposal.into} | facts)
-        key = catalogue.resolve(proposal.name)
-        is_done = key == catalogue.resolve(proposal.into) if proposal.into else key in catalogue.entries
-        if not is_done and item.key() not in answered:
+        # The evidence was of each tag by itself, so it lapses when either is merged into any other.
+        is_merged = any(catalogue.resolve(name) != tag_key(name) for name in (proposal.name, proposal.into or ""))
+        is_created = proposal.kind == "new" and tag_key(proposal.name) in catalogue.entries
+        if not (is_merged or is_created or item.key() in answered):
             yield item
 
 

@@ -24,7 +24,9 @@ class Queue(BaseModel):
 def read_queue(store: Store) -> Queue:
     """One that is missing or damaged is empty, and the trainer's next run writes it anew."""
     with suppress(MissingObjectError, ValidationError):
-        return Queue.model_validate_json(store.read_object(QUEUE))
+        # An empty store's folder may not exist yet.
+        if store.generation():
+            return Queue.model_validate_json(store.read_object(QUEUE))
     return Queue()
 
 

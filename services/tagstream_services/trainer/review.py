@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 MOST_SCORED = 2000
 KEPT_OF_A_KIND = 1000
 PROPOSALS = 30
+# A proposal that scores less is mostly chance, and is not worth a moderator's time.
+LEAST_SCORE = {"merge": 0.35, "new": 0.4}
 
 
 class Review:
@@ -61,11 +63,12 @@ class Review:
 
             from tagstream_training.garden.proposing import garden
 
+            proposals = garden(decisions.values(), entries, PROPOSALS)
             queue = Queue(
                 updated_at=now(),
                 digest=self._digest(live),
                 findings=[found.model_copy(update={"title": ""}) for found in findings],
-                proposals=list(map(_without_titles, garden(decisions.values(), entries, PROPOSALS))),
+                proposals=[_without_titles(one) for one in proposals if one.score >= LEAST_SCORE[one.kind]],
             )
             write_queue(context.store, queue)
 

@@ -24,7 +24,7 @@ def test_a_token_guards_all_that_is_the_sites(serve, tagger):
             assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
         headers = {"Authorization": f"bearer {TOKEN}"}
         assert api.request(method, path, headers=headers, json={"questions": []}).status_code == 200
-    for path in ("/", "/static/main.js", "/static/theme.css", "/healthz", "/readyz"):
+    for path in ("/", "/static/ask.js", "/static/theme.css", "/healthz", "/readyz"):
         assert api.get(path).status_code == 200
 
 

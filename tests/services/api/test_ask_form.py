@@ -73,6 +73,18 @@ def test_a_tag_is_taken_by_keyboard_and_the_form_says_what_was_suggested(page, h
     assert json.loads(fields["suggested_tags"]) == ["punctures", *others]
 
 
+def test_a_half_typed_tag_is_completed_and_a_typed_one_counts_as_suggested(page, host, serve, tagger):
+    open_form(page, host, serve, tagger)
+    page.locator("tagstream-suggestions").evaluate("node => node.setAttribute('separator', ', ')")
+    tags = page.get_by_label("Tags", exact=True)
+    tags.fill("tools,punc")
+    page.get_by_role("button", name="Add punctures").click()
+    expect(tags).to_have_value("tools, punctures")
+    tags.fill("punctures")
+    expect(page.locator(".tagstream-tags")).to_have_attribute("aria-busy", "false")
+    assert json.loads(posted(page)["suggested_tags"])[0] == "punctures"
+
+
 @at_both_widths
 def test_markup_stays_text_and_a_name_with_spaces_stays_whole(page, host, serve, tagger, size):
     page.set_viewport_size(size)

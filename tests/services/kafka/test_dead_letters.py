@@ -17,7 +17,7 @@ def bury(site, cluster):
 
     async def bury(name, reason):
         async with TopicReader(cluster, name) as reader, Sender(cluster) as sender:
-            await sender.deliver([dead_letter(cluster, r, reason, "why", "test") async for r in reader.to_end()])
+            await sender.deliver([dead_letter(cluster.topic, r, reason, "why", "test") async for r in reader.to_end()])
 
     return lambda name, reason="failed": asyncio.run(bury(name, reason))
 

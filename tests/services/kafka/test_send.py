@@ -44,7 +44,7 @@ def test_questions_are_keyed_by_id_and_keep_their_tags_unless_told(site, send):
 def test_an_old_export_undoes_no_retag_deletion_or_erasure(site, send):
     site.send("decisions", decision(1, "retagged"))
     site.send("decisions", None, key=2)
-    asyncio.run(send_erasures(site.cluster, ["3"]))
+    asyncio.run(send_erasures(site.topics, ["3"]))
     export = [decision(number, "old") for number in (1, 2, 3, 4)]
     assert "left out 3" in send("decisions", export).stdout
     assert last_tags(site) == {"1": "retagged", "2": None, "3": None, "4": "old"}

@@ -41,6 +41,7 @@ def reviewing(serve, tagger, tmp_path):
     def start(site):
         site.send_all("decisions", DECISIONS)
         findings = [dict(zip(("kind", "id", "tag", "score"), found, strict=True), title="") for found in FINDINGS]
+        Store(str(tmp_path / "store")).update(lambda _: None)
         write_queue(
             Store(store := str(tmp_path / "store")), Queue(updated_at=now(), findings=findings, proposals=PROPOSALS)
         )

@@ -56,6 +56,10 @@ def test_a_question_that_changed_is_shown_again(signed_in, in_folder):
     press(signed_in, "a", "Edited")
     expect(signed_in.get_by_role("alert")).to_contain_text("Not saved: the question has changed")
     assert told(in_folder) == []
+    press(signed_in, "r", "Add tires?")
+    in_folder.send("decisions", {"id": "1", "title": "Edited again", "tags": []})
+    press(signed_in, "u", "Edited again")
+    expect(signed_in.locator("#done")).to_be_hidden()
 
 
 @at_both_widths

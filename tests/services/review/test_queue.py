@@ -38,9 +38,13 @@ def test_the_trainer_queues_from_held_out_scores_and_keeps_no_text(in_folder):
     in_folder.send_all("decisions", [*HISTORY[:100], PLANTED[1], *HISTORY[100:]])
     assert ("mistake", "wrong", "locks") in queued()
     # The ranker is kept now, so the new questions are scored by the model before.
-    in_folder.send_all("decisions", PLANTED[::2])
+    twins = [
+        {"id": f"twin-{n}", "title": f"A {thing} in my tire", "tags": ["puncture"]}
+        for n, thing in enumerate(["nail", "pin"])
+    ]
+    in_folder.send_all("decisions", [*PLANTED[::2], *twins])
     assert queued() >= EXPECTED
-    assert {proposal.kind for proposal in read_queue(store).proposals} == {"merge", "new"}
+    assert [{"puncture", "punctures"}] == [{p.name, p.into} for p in read_queue(store).proposals if p.score >= 0.9]
     assert not any(question["title"].encode() in store.read_object(QUEUE) for question in HISTORY + PLANTED[1:])
     in_folder.send("decisions", {"id": "wrong", "tags": ["punctures"]})
     assert "wrong" not in {question for _, question, _ in queued()}

@@ -97,6 +97,12 @@ def test_a_proposal_writes_the_catalogue_and_keeps_the_rest_of_an_entry(reviewin
     assert (len(in_folder.read("catalogue")), "merge" in api.get("/v1/review").json()["counts"]) == (3, False)
 
 
+def test_a_proposal_lapses_when_its_tag_is_merged_into_another(reviewing, in_folder):
+    api = reviewing(in_folder)
+    in_folder.send("catalogue", {"name": "rubber", "synonyms": ["tires"]})
+    assert "merge" not in api.get("/v1/review").json()["counts"]
+
+
 def test_only_an_admin_reviews(reviewing, in_folder, api):
     client = reviewing(in_folder)
     for method, path in (("GET", "/v1/review"), ("GET", "/v1/verdicts"), ("POST", "/v1/verdicts")):

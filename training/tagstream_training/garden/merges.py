@@ -6,6 +6,7 @@ from tagstream.compute.arrays import Array
 from tagstream.compute.sparse import Sparse
 from tagstream.tags.catalogue import tag_key
 from tagstream.tags.vocabulary import as_words
+from tagstream.text.words import Words
 from tagstream_training.garden.proposal import EXAMPLES, Example, Proposal
 from tagstream_training.garden.usage import Usage, rows_with
 
@@ -17,6 +18,8 @@ HALF_TRUST_QUESTIONS = 5
 HALVING_OVERLAP = 0.05
 # What two names score that differ only in a plural or a hyphen.
 SAME_NAME_SCORE = 0.9
+SAME_STEM_SCORE = 0.7
+FEW_QUESTIONS = 20
 
 
 def propose_merges(usage: Usage, limit: int) -> list[Proposal]:
@@ -34,7 +37,10 @@ def propose_merges(usage: Usage, limit: int) -> list[Proposal]:
     scores = likeness * np.outer(trust, trust) * apart
     _, spellings = np.unique([_spelling(usage.names[tag]) for tag in tags], return_inverse=True)
     same_name = spellings[:, None] == spellings
-    scores = np.triu(np.where(same_name, np.maximum(scores, SAME_NAME_SCORE), scores) + 1e-9, 1)
+    _, stems = np.unique([_stems(usage.names[tag], usage.language) for tag in tags], return_inverse=True)
+    # `home-brew` and `home-brewing` need few questions to be believed, but `observers` and `observables` do differ.
+    scores = np.maximum(scores, (stems[:, None] == stems) * likeness * SAME_STEM_SCORE)
+    scores = np.triu(np.maximum(scores, same_name * SAME_NAME_SCORE) + 1e-9, 1)
 
     proposals = []
     for cell in np.argsort(-scores, axis=None, kind="stable")[: min(limit, np.count_nonzero(scores))]:
@@ -44,6 +50,7 @@ def propose_merges(usage: Usage, limit: int) -> list[Proposal]:
             f"{'The names are nearly the same. ' * bool(same_name[pair])}"
             f"The {sizes[goes]:,} questions with {name} read {likeness[pair]:.0%} like "
             f"the {sizes[stays]:,} with {into}, and {both[pair]:,.0f} carry both."
+            f"{' So few questions may be alike by chance.' * bool(sizes[goes] < FEW_QUESTIONS)}"
         )
         rows = [row for tag in (goes, stays) for row in rows_with(labels, tag)[-EXAMPLES:]]
         examples = [Example.of(usage.questions[row]) for row in dict.fromkeys(rows)]
@@ -68,6 +75,10 @@ def _likeness(labels: Sparse, tfidf: Sparse, sizes: Array, both: Array) -> Array
     own = np.maximum(np.diag(centred), 0)
     # Against the more focused of the two, so that a narrow tag is not taken for a broad one that contains it.
     return np.asarray(np.clip(centred / (np.maximum.outer(own, own) + 1e-3), 0, 1))
+
+
+def _stems(name: str, language: str) -> str:
+    return repr(Words.of([(as_words(name), "")], language).hashes.tolist())
 
 
 def _spelling(name: str) -> str:

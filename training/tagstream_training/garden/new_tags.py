@@ -23,6 +23,8 @@ MOST_PHRASES = 4000
 # With fewer, there is too little to learn from, and phrases go by how focused their questions are.
 LEAST_KNOWN = 5
 SPELLING_SAMPLE = 30
+# A word that more of the questions have is grammar, or is the subject of the whole site.
+COMMON_SHARE = 0.2
 
 
 def propose_new_tags(usage: Usage, limit: int) -> list[Proposal]:
@@ -39,13 +41,19 @@ def propose_new_tags(usage: Usage, limit: int) -> list[Proposal]:
     features = _describe(usage, phrases, titled, own_tags)
     scores = _scores(features, examples)
 
+    in_questions = np.bincount((usage.titles + usage.bodies).indices, minlength=len(usage.terms))
+    common = usage.terms[in_questions > COMMON_SHARE * len(usage.questions)]
+
     proposals: list[Proposal] = []
     for phrase in np.argsort(-scores, kind="stable"):
         if len(proposals) == limit:
             break
         if not is_taken[phrase]:
             rows = rows_with(titled, phrase)
-            proposals.append(_proposal(usage, int(usage.terms[phrases[phrase]]), rows, float(scores[phrase])))
+            proposal = _proposal(usage, int(usage.terms[phrases[phrase]]), rows, float(scores[phrase]))
+            words = Words.of([(as_words(proposal.name), "")], usage.language).hashes
+            if not np.isin(words, common).any():
+                proposals.append(proposal)
     return proposals
 
 

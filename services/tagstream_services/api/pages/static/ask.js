@@ -11,7 +11,7 @@ class Suggestions extends HTMLElement {
   #status = element("p", { className: "tagstream-status", role: "status" });
   #suggested = element("input", { type: "hidden", name: "suggested_tags" });
   #version = element("input", { type: "hidden", name: "model_version" });
-  #taken = [];
+  #everSuggested = new Set();
   #asking = keptCurrent(() => this.#refresh().catch(() => this.#show([])), PAUSE_MS, (busy) => (this.#list.ariaBusy = busy));
   #listening;
 
@@ -21,6 +21,10 @@ class Suggestions extends HTMLElement {
     // Through the object model, which a host's security policy allows.
     Object.assign(this.#status.style, { position: "absolute", width: "1px", height: "1px", overflow: "hidden", clipPath: "inset(50%)" });
     this.replaceChildren(this.#list, this.#status, this.#suggested, this.#version);
+    for (const name of ["title", "body", "tags"]) {
+      const isDue = name !== "body" || this.hasAttribute("body-field");
+      if (isDue && !this.#field(name)) console.warn(`tagstream-suggestions: the form has no ${name} field; set ${name}-field`);
+    }
     const options = { signal: this.#listening.signal };
     const isOurs = (field) => ["title", "body", "tags"].some((name) => this.#field(name) === field);
     this.form?.addEventListener("input", (event) => isOurs(event.target) && this.#asking.soon(), options);
@@ -41,7 +45,7 @@ class Suggestions extends HTMLElement {
   }
 
   get #given() {
-    return (this.#field("tags")?.value ?? "").split(this.#separator).map((tag) => tag.trim()).filter(Boolean);
+    return (this.#field("tags")?.value ?? "").split(this.#separator.trim() || " ").map((tag) => tag.trim()).filter(Boolean);
   }
 
   async #refresh() {
@@ -56,7 +60,7 @@ class Suggestions extends HTMLElement {
     if (response?.ok && answer) {
       const isFull = this.#given.length >= (Number(this.getAttribute("max-tags")) || 5);
       const least = Number(this.getAttribute("min-score") ?? 0.05);
-      return this.#show(isFull ? [] : answer.tags.filter((tag) => tag.score >= least), answer.model_version);
+      return this.#show(isFull || answer.off_topic ? [] : answer.tags.filter((tag) => tag.score >= least), answer.model_version);
     }
     this.#show([]);
     // Typing meanwhile sends nothing to a server that is in trouble.
@@ -73,7 +77,8 @@ class Suggestions extends HTMLElement {
       this.#status.textContent = tags.length ? `Suggested tags: ${names.join(", ")}` : "";
       if (place >= 0) this.#focusNear(place);
     }
-    const shown = [...new Set([...this.#taken.filter((name) => this.#given.includes(name)), ...names])];
+    for (const name of names) this.#everSuggested.add(name);
+    const shown = [...new Set([...this.#given.filter((name) => this.#everSuggested.has(name)), ...names])];
     this.#suggested.value = shown.length ? JSON.stringify(shown) : "";
     this.#version.value = shown.length ? (version ?? this.#version.value) : "";
   }
@@ -89,14 +94,17 @@ class Suggestions extends HTMLElement {
     const place = [...this.#list.children].indexOf(item);
     item.remove();
     this.#focusNear(place);
-    this.#taken.push(name);
     this.#status.textContent = `Added ${name}`;
     const field = this.#field("tags");
     // A page with a tag editor of its own cancels this, and adds the tag itself.
     const chosen = new CustomEvent("tagstream-choose", { detail: { name }, bubbles: true, cancelable: true });
     if (this.dispatchEvent(chosen) && field) {
       const separator = name.includes(" ") && this.#separator === " " ? "," : this.#separator;
-      const value = [...this.#given, name].join(separator) + (separator !== this.#separator ? separator : "");
+      const given = this.#given;
+      // A tag that was being typed is completed.
+      const typed = given.at(-1);
+      if (typed && field.value.endsWith(typed) && name.startsWith(typed) && !this.#everSuggested.has(typed)) given.pop();
+      const value = [...given, name].join(separator) + (separator !== this.#separator ? separator : "");
       // React does not see a plain assignment.
       Reflect.set(Object.getPrototypeOf(field), "value", value, field);
       field.dispatchEvent(new Event("input", { bubbles: true }));

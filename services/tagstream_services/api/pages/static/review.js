@@ -70,11 +70,12 @@ function show() {
   if (hadFocus && !document.activeElement.closest("#answers:not([hidden])")) byId("desk").focus({ preventScroll: true });
 }
 
-/** With no kind, the first that has anything. */
-async function load(kind) {
+/** With no kind, the first that has anything. `first` is put on show, if it is still open. */
+async function load(kind, first = {}) {
   const page = await call("v1/review", { limit: PAGE, ...(kind && { kind }) });
   state.kind = kind ?? page.items[0]?.kind ?? "untagged";
-  state.items = page.items.filter((item) => item.kind === state.kind);
+  const isFirst = (item) => ["id", "tag", "into"].every((field) => item[field] === first[field]);
+  state.items = page.items.filter((item) => item.kind === state.kind).sort((a, b) => isFirst(b) - isFirst(a));
   Object.assign(state, { counts: page.counts, isWorkedOut: page.updated_at !== null });
   const when = page.updated_at && new Date(page.updated_at).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
   byId("updated").textContent = when ? `queue of ${when} ·` : "";
@@ -89,7 +90,7 @@ async function act(work) {
     await work();
   } catch (error) {
     showProblem(error.status === 409 ? `Not saved: ${error.detail}.` : `${error.message} Try again.`);
-    if (error.status === 409) await load(state.kind).catch(() => {});
+    if (error.status === 409) await load(state.kind, state.items[0]).catch(() => {});
   }
   byId("desk").ariaBusy = state.busy = false;
   show();
@@ -117,11 +118,14 @@ function decide(answer) {
 function undo(entry) {
   if (!entry) return;
   act(async () => {
-    await send(entry.item, "undo");
-    state.done.splice(state.done.indexOf(entry), 1);
-    await load(entry.item.kind);
-    const isIt = (other) => ["id", "tag", "into"].every((field) => other[field] === entry.item[field]);
-    state.items = [entry.item, ...state.items.filter((other) => !isIt(other))];
+    const forget = () => state.done.splice(state.done.indexOf(entry), 1);
+    await send(entry.item, "undo").catch((error) => {
+      // It can never be undone now.
+      if (error.status === 409) forget();
+      throw Object.assign(error, { detail: `the verdict on ${entry.item.tag} stands, since ${error.detail}` });
+    });
+    forget();
+    await load(entry.item.kind, entry.item);
   });
 }
 

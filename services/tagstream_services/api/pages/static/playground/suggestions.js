@@ -10,10 +10,14 @@ function createRow(name, { select, accept, reject }) {
     Object.assign(button(`action ${label.toLowerCase()}`, () => act(name), phrase(label)), {
       ariaLabel: `${label} ${name}`,
     });
+  const choose = () => {
+    row.querySelector(".name").focus({ preventScroll: true });
+    select(name);
+  };
   const part = (className, kind = "span") => element(kind, { className });
   const row = element(
     "li",
-    { onclick: singly((event) => event.target.closest(".action") || select(name)) },
+    { onclick: singly((event) => event.target.closest(".action") || choose()) },
     element(
       "div",
       { className: "top" },
