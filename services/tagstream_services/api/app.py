@@ -34,7 +34,6 @@ from tagstream_services.live.model import LiveModel
 from tagstream_services.monitoring.health import Health
 from tagstream_services.review.desk import Desk
 from tagstream_services.review.verdicts import Verdict
-from tagstream_services.store.store import Store
 
 PAGES = Path(__file__).with_name("pages")
 THEME = Path(tagstream.__file__).with_name("theme.css")
@@ -94,8 +93,7 @@ def _site_app(site: ServedSite, settings: ApiSettings, health: Health | None) ->
     add_lookups(app, site.live)
     if site.tokens.admin and site.topics:
         add_writing(app, site.topics)
-        store = Store(site.store) if site.store else None
-        add_reviewing(app, Desk(site.topics, store, partial(_trained_entries, site)))
+        add_reviewing(app, Desk(site.topics, site.store, partial(_trained_entries, site)))
         bodies += [Decisions, Entries, Verdict]
     if site.tokens.admin and site.retraining:
         add_retraining(app, site.retraining)

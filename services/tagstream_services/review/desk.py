@@ -50,7 +50,7 @@ class Feed(BaseModel):
 class Desk:
     """Its methods block, and take turns. `trained` gives the catalogue that the live model was trained with."""
 
-    def __init__(self, topics: Topics, store: Store | None, trained: Callable[[], Sequence[CatalogueEntry]]) -> None:
+    def __init__(self, topics: Topics, store: str | None, trained: Callable[[], Sequence[CatalogueEntry]]) -> None:
         self._topics, self._store, self._trained = topics, store, trained
         self._turn = threading.Lock()
         self._decisions, self._catalogue = DecisionLedger(DiskMap(Decision)), catalogue_ledger()
@@ -59,7 +59,8 @@ class Desk:
         self._verdict_positions: dict[int, int] = {}
 
     def page(self, kind: str | None, limit: int) -> Page:
-        queue = read_queue(self._store) if self._store else Queue()
+        # Opened only here, so that one site's mistaken store does not keep the others from starting.
+        queue = read_queue(Store(self._store)) if self._store else Queue()
         with self._turn:
             asyncio.run(self._catch_up())
             answered = {key for key, (_, verdict) in self._verdicts.items() if verdict.answer != "undo"}
