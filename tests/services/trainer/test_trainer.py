@@ -39,6 +39,8 @@ def test_a_retrain_takes_in_edits_deletions_and_a_new_tag(trained, caplog):
     learnt = read_ids(trained.store, first).trained
     retagged, deleted, applied, rejected = [d for d in HISTORY if str(d["id"]) in learnt][:4]
     new = {"id": "new", "title": "How do two riders start off together on a tandem?", "tags": ["tandems"]}
+    # The test's two forms share the cache.
+    VectorCache(trained.cache).forget([new["id"]])
     changes = [
         retagged | {"tags": ["birds"]},
         applied | {"tags": [*applied["tags"], "unreviewed"], "auto_tags": ["unreviewed"]},
