@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from tagstream.errors import CatalogueError, InputError, TagstreamError
 from tagstream.events import CatalogueEntry, Decision
-from tagstream.tags.catalogue import Catalogue, superseded
+from tagstream.tags.catalogue import Catalogue, superseded, tag_key
 from tagstream_services.history.catalogue import overlay
 from tagstream_services.history.decisions import read_topic
 from tagstream_services.history.disk_map import DiskMap
@@ -125,7 +125,7 @@ class Desk:
         catalogue, topic = self._live_catalogue(), self._topics.topic("catalogue")
         try:
             name, entry = entry_after(verdict, catalogue)
-            if verdict.answer == "accept" and catalogue.resolve(name) != Catalogue().resolve(name):
+            if verdict.answer == "accept" and catalogue.resolve(name) != tag_key(name):
                 raise Conflict("that tag has since been merged into another")
             if entry is None:
                 return Outgoing(topic, name.encode(), None)

@@ -89,7 +89,8 @@ def _read(
             for records in found.questions:
                 tables += 1
                 lacks_tags = not records.has_tags and "id" in records.headers and "tags" not in columns.headers
-                if lacks_tags and not (links and links.tables):
+                # The other files are searched once. Only a pipe can still bring a join table after that.
+                if lacks_tags and (links is None or (found.join_tables and not links.tables)):
                     links = _links(found, [other for other in files if other != path], columns)
                 own_links = links if lacks_tags and links and links.tables else None
                 yield from _questions(records, model, tally, own_links, projects, needs_tags=needs_tags)

@@ -10,6 +10,7 @@ from tagstream.readers.table import BadCell, Table
 
 _MARKS = {"1": True, "1.0": True, "0": False, "0.0": False, "": False, "None": False, "nan": False}
 _TRUTHS = {"True": True, "TRUE": True, "true": True, "False": False, "FALSE": False, "false": False}
+_MARKS_OR_TRUTHS = _MARKS | _TRUTHS
 # These hold 0 and 1 too, and say nothing of the subject.
 _FLAG = re.compile(
     r"(?:is|has|num|n)[ _].*|(?:is|has|Is|Has)[A-Z].*|(?i:unnamed.*|.*(?:count|score)|.*[ _]id|index|"
@@ -26,7 +27,7 @@ class TagColumns(NamedTuple):
         cells = {header: value_at(row, header) for header in self.headers}
         if not self.are_marks:
             return list(cells.values())
-        marks = {header: (_MARKS | _TRUTHS).get(str(cell).strip()) for header, cell in cells.items()}
+        marks = {header: _MARKS_OR_TRUTHS.get(str(cell).strip()) for header, cell in cells.items()}
         odd = [header for header, mark in marks.items() if mark is None]
         return BadCell(f"{odd[0]!r} holds neither 0 nor 1") if odd else [h for h, mark in marks.items() if mark]
 
@@ -34,7 +35,7 @@ class TagColumns(NamedTuple):
 def tag_columns(table: Table, located: Mapping[str, str], columns: Columns) -> TagColumns | None:
     """`located` has the header of each field."""
     if named := named_columns(table.headers, columns):
-        return TagColumns(named, _marked(table.leading(), named, _MARKS | _TRUTHS) == named)
+        return TagColumns(named, _marked(table.leading(), named, _MARKS_OR_TRUTHS) == named)
     if header := located.get("tags"):
         # As `distinct` numbers repeated headers.
         repeats = [other for other in table.headers if re.fullmatch(rf"{re.escape(header)}\.\d+", other)]

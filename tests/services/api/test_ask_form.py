@@ -1,8 +1,7 @@
 """The custom element, in a form that another origin serves."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
@@ -10,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.fixtures.browser import MARKUP, TROUBLES, at_both_widths, overflows, troubled
+from tests.fixtures.http import http_server
 
 TITLE = "Why does my back tube keep going flat?"
 FORM = """<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>Ask</title>
@@ -39,11 +39,9 @@ def host():
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with http_server(Handler) as server:
         site.url = f"http://127.0.0.1:{server.server_port}"
         yield site
-        server.shutdown()
 
 
 def open_form(page, host, serve, tagger):

@@ -2,14 +2,14 @@
 
 import io
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from types import SimpleNamespace
 
 import fastavro
 import pytest
 
 from tagstream_services.kafka.cluster import Cluster
+from tests.fixtures.http import http_server
 from tests.fixtures.services import run
 from tests.fixtures.site import Site
 
@@ -63,11 +63,9 @@ def registry():
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with http_server(Handler) as server:
         state.url = f"http://me:sesame@127.0.0.1:{server.server_port}"
         yield state
-        server.shutdown()
 
 
 @pytest.fixture

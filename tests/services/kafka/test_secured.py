@@ -2,9 +2,8 @@
 
 import json
 import re
-import threading
 from base64 import b64encode
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 from confluent_kafka.admin import AclBinding, AclOperation, AclPermissionType, ResourcePatternType, ResourceType
@@ -13,6 +12,7 @@ from tagstream_services.kafka.specs import TOPICS
 from tests.broker.secured import KEY_PASSWORD, PASSWORD, secured_options, token
 from tests.faults.records import question
 from tests.fixtures.data import ROOT
+from tests.fixtures.http import http_server
 from tests.fixtures.kafka import new_broker
 from tests.fixtures.models import SAMPLE
 from tests.fixtures.services import run
@@ -32,10 +32,8 @@ def token_url():
             self.end_headers()
             self.wfile.write(json.dumps({"access_token": token(), "expires_in": 3600}).encode())
 
-    with HTTPServer(("127.0.0.1", 0), Issuer) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with http_server(Issuer) as server:
         yield f"http://127.0.0.1:{server.server_port}/token"
-        server.shutdown()
 
 
 @pytest.fixture(scope="module")

@@ -1,14 +1,14 @@
 """Amazon S3 answers 409 to a conditional write that meets another request. SeaweedFS never does, so a proxy says it."""
 
 import http.client
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 from tagstream_services.store import objects
 from tagstream_services.store.objects import StoreError
 from tagstream_services.store.store import Store
+from tests.fixtures.http import http_server
 
 CONFLICT = b"<Error><Code>ConditionalRequestConflict</Code></Error>"
 
@@ -38,13 +38,11 @@ class Proxy(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def proxy(s3_url, seaweedfs, monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
+    with http_server(Proxy) as server:
         server.upstream, server.rival = seaweedfs.endpoint.removeprefix("http://"), Store(s3_url)
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
         server.store = Store(s3_url)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
-        server.shutdown()
 
 
 def erase(store, name):

@@ -68,8 +68,7 @@ def has_titles(keys: Iterable[str], columns: Columns) -> bool:
 def wrapper_of(records: list[dict[str, Any]], columns: Columns) -> str | None:
     """The key of the one object that holds each record's text, as `fields` does for Jira and `node` for GraphQL."""
     merged = _merged(records)
-    own = Columns().locate(merged, QUESTION_FIELDS)
-    if "title" in own or "body" in own or Columns().kind(list(merged)):
+    if Columns().kind(list(merged)):
         return None
     inner = {key: list(value) for key, value in merged.items() if isinstance(value, dict)}
     titled = [key for key, keys in inner.items() if has_titles(keys, columns)]
