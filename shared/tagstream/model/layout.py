@@ -1,4 +1,4 @@
-"""Where each part of a model lies in its folder. docs/model.md says what each holds."""
+"""Where each part of a model lies in its folder. docs/formats.md says what each holds."""
 
 MANIFEST = "manifest.json"
 TAGS = "tags.json"
