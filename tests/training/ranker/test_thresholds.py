@@ -25,7 +25,15 @@ def drawn(size, tags=20):
 def test_true_scores_reach_any_target_and_little_more(target):
     tags, scores = drawn(20_000)
     applied = scores >= thresholds_for(tags, scores, scores, target)[tags]
-    assert 0.6 * (1 - target) < 1 - scores[applied].mean() <= 1 - target
+    assert 0.5 * (1 - target) < 1 - scores[applied].mean() <= 1 - target
+
+
+def test_scores_that_crowd_near_the_threshold_leave_room_for_new_questions_to_do_worse():
+    random = np.random.default_rng(0)
+    tags, scores = random.integers(20, size=50_000), random.beta(10, 3, 50_000)
+    applied = scores >= thresholds_for(tags, scores, scores)[tags]
+    wrong_when_new = 1.1 * (1 - scores[applied].mean())
+    assert wrong_when_new <= 0.1
 
 
 def test_an_easy_tag_pays_for_no_other():

@@ -37,8 +37,8 @@ CAUTION = 0.5
 BURST_VERDICTS, BURST_SPAN = 10, 0.1
 # Beside its own scores, a tag is expected to get so many that are spread like the site's.
 BORROWED_SCORES = 5
-# The least sure tag that is applied may be wrong this many times as often as the target allows.
-LEAST_SURE = 1.5
+# The least sure tag that is applied may be wrong this many times as often as the target allows. Most lie near it.
+LEAST_SURE = 1.25
 # Whatever the regression says, a tag's own verdicts may not fall short by more standard errors than this.
 SHORTFALL = 1.5
 # At most this share of true tags is doubted, and never one as likely as the ceiling.
