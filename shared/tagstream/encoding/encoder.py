@@ -130,6 +130,8 @@ class Encoder:
         return self._tokens(f"{title} {body}".strip(), least)
 
     def _tokens(self, text: str, most: int) -> list[int]:
-        tokens: list[int] = self._tokenizer.encode(self.info.prompt + text[: most * CHARS_A_TOKEN]).ids
+        # A word is at least one token.
+        words = text[: most * CHARS_A_TOKEN].split(" ")[:most]
+        tokens: list[int] = self._tokenizer.encode(self.info.prompt + " ".join(words)).ids
         most += self.prompt_length
         return tokens if len(tokens) <= most else tokens[: most - 1] + tokens[-1:]

@@ -30,7 +30,7 @@ _ATTRIBUTES = re.compile(r"""(</?\w+)\s(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+'|[^\s
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 # Building a tree takes time in the square of its depth. Past this many tags, each is simply a space.
 MAX_TREE_TAGS = 1_000
-_BLOCK_END = re.compile(r"</(?:blockquote|d[dt]|div|h[1-6]|li|p|pre|summary|tr)>", re.IGNORECASE)
+_BLOCK_END = re.compile(r"</(?=(?:blockquote|d[dt]|div|h[1-6]|li|p|pre|summary|tr)>)", re.IGNORECASE)
 _LINE_BREAK = re.compile(r"<br/?>\n?", re.IGNORECASE)
 # The payload of a data URL, or a key or dump that was pasted, on one line or wrapped.
 BASE64_LINE_CHARS = 60
@@ -73,7 +73,7 @@ def _visible_lines(body: str) -> list[str]:
     html = _LITERAL_BRACKET.sub("&lt;", html)
     # The parser would copy every unclosed <b> that differs in its attributes into each later paragraph.
     html = _ATTRIBUTES.sub(r"\1>", html)
-    html = _BLOCK_END.sub("\n\n\\g<0>", _LINE_BREAK.sub("\n", html))
+    html = _BLOCK_END.sub("\n\n</", _LINE_BREAK.sub("\n", html))
     html = _with_code_marked(html)
     if html.count("<") > MAX_TREE_TAGS:
         html = _TAG.sub(" ", html)
