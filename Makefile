@@ -8,6 +8,9 @@ SWAP_IN_GPU = $(BIN)/uv pip uninstall --quiet --python $(BIN)/python onnxruntime
 	&& $(INSTALL) --reinstall-package onnxruntime-gpu --group gpu
 # Installing the project brings the CPU's build back.
 KEEP_GPU = if $(BIN)/uv pip show --quiet --python $(BIN)/python onnxruntime-gpu; then $(SWAP_IN_GPU); fi
+# More processes than two cores, since many tests wait for a broker. A file's tests share fixtures, so they stay together.
+WORKERS ?= 3
+PYTEST = $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile
 # uv compiles nothing, so with this set every process would compile its libraries anew.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -28,10 +31,10 @@ $(VENV)/installed-dev: $(VENV)/installed
 	touch $@
 
 check: lint
-	$(BIN)/pytest --quiet -m "not slow"
+	$(PYTEST) --quiet -m "not slow"
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest
+	$(PYTEST) --durations 20
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -4,10 +4,12 @@ jars.txt lists kafka_2.13's runtime dependencies and Log4j, each with its SHA-25
 resolve, and cannot change under the tests. connect-jars.txt adds those of connect-runtime and of Debezium's connector.
 """
 
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
+from filelock import FileLock
 from jgo.maven import MavenContext
 
 from tagstream.model.folder import checksum
@@ -18,6 +20,7 @@ def pins(name):
 
 
 KAFKA, CONNECT = pins("jars.txt"), pins("connect-jars.txt")
+LOCK = Path(tempfile.gettempdir()) / "tagstream-jars.lock"
 PINS = KAFKA | CONNECT
 VERSION = next(pin.split(":")[2] for pin in PINS if ":kafka_2.13:" in pin)
 
@@ -32,5 +35,6 @@ def fetch(coordinates):
 
 @cache
 def jars(with_connect=False):
-    with ThreadPoolExecutor(4) as pool:
+    # Test processes share Maven's local repository, and one must not read a jar that another is writing.
+    with FileLock(LOCK), ThreadPoolExecutor(4) as pool:
         return list(pool.map(fetch, PINS if with_connect else KAFKA))
