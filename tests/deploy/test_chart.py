@@ -85,6 +85,12 @@ def variables(pod):
     return {entry["name"]: entry.get("value", entry.get("valueFrom")) for entry in pod["containers"][0]["env"]}
 
 
+def test_a_suspended_trainer_keeps_its_cache():
+    running, suspended = (render({"trainer": {"suspend": suspend}}) for suspend in (False, True))
+    assert [job["spec"]["suspend"] for job in of_kind(running + suspended, "CronJob")] == [False, True]
+    assert of_kind(suspended, "PersistentVolumeClaim") == of_kind(running, "PersistentVolumeClaim") != []
+
+
 @pytest.mark.parametrize("values", CHOICES.values(), ids=CHOICES)
 def test_the_manifests_are_valid(values, tmp_path):
     (tmp_path / "values.json").write_text(json.dumps(values))
@@ -151,7 +157,7 @@ def test_serve_is_one_pod_with_a_folder_for_each_site():
     ((name, pod),) = pods(manifests).items()
     (container,) = pod["containers"]
     arguments = main.commands[name].make_context(name, container["args"][1:]).params
-    assert (container["image"], arguments["host"]) == ("tagstream-train:0.1.0", "0.0.0.0")
+    assert (container["image"], arguments["host"]) == ("tagstream-train:0.2.0", "0.0.0.0")
     assert [str(folder) for folder in arguments["folders"]] == ["/var/lib/tagstream/beer", "/var/lib/tagstream/tea"]
     assert {"name": "store", "mountPath": "/var/lib/tagstream", "readOnly": False} in container["volumeMounts"]
     assert of_kind(manifests, "Deployment")[0]["spec"]["strategy"] == {"type": "Recreate"}
@@ -161,7 +167,7 @@ def test_gpus_scaling_and_overrides():
     manifests = render(EVERYTHING)
     found = pods(manifests)
     (embedder,), (tagger,) = found["embedder"]["containers"], found["tagger"]["containers"]
-    assert (embedder["image"], tagger["image"]) == ("tagstream-cuda:0.1.0", "tagstream-serve:0.1.0")
+    assert (embedder["image"], tagger["image"]) == ("tagstream-cuda:0.2.0", "tagstream-serve:0.1.0")
     assert embedder["resources"]["limits"] == {"memory": "2Gi", "nvidia.com/gpu": 1}
     assert [variables(found[name])["TAGSTREAM_DEVICE"] for name in ("embedder", "tagger")] == ["cuda", "cpu"]
     assert [variables(found[name])["TAGSTREAM_THREADS"] for name in ("embedder", "tagger", "api")] == ["4", "2", "4"]

@@ -133,6 +133,8 @@ ingest:
 trainer:
   enabled: true
   schedule: "17 */6 * * *"
+  # Starts no run, and keeps the cache: for an upgrade, in which the other services go first.
+  suspend: false
   # A run that hangs would hold back every later one.
   deadlineSeconds: 43200
   # Needs an image built with GPU=1.

@@ -7,6 +7,7 @@ metadata:
     {{- include "tagstream.labels" . | nindent 4 }}
 spec:
   schedule: {{ .Values.trainer.schedule | quote }}
+  suspend: {{ .Values.trainer.suspend }}
   concurrencyPolicy: Forbid
   jobTemplate:
     spec:
