@@ -1,7 +1,6 @@
 """`tagstream demo`."""
 
 import signal
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,8 +36,7 @@ def demo(
     if catalogue_files and not files:
         raise click.UsageError("--tags describes the tags of your own FILES: give those too")
     # Before any worker is started.
-    if not find_spec("torch"):
-        raise ModuleNotFoundError(name="torch")
+    options.require_training()
 
     from tagstream_services.demo.script import run_demo
     from tagstream_services.demo.site import own_site, sample_site

@@ -96,8 +96,7 @@ def stored_model(required: bool) -> Callable[[Callable[..., Any]], Callable[...,
             state = opened.state()
             with scratch() as temporary:
                 fetched = opened.fetch(chosen_version(opened, state, None), temporary)
-                restrictions = {"suspended": frozenset(state.suspended), "erased": frozenset(state.erased)}
-                return command(model=fetched, restrictions=restrictions, **rest)
+                return command(model=fetched, restrictions=state.restrictions(), **rest)
 
         return with_model
 

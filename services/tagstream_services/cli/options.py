@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import fields
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -79,3 +80,9 @@ def training(command: Callable[..., Any]) -> Callable[..., Any]:
         return command(*args, settings=settings, **options)
 
     return with_settings
+
+
+def require_training() -> None:
+    """Fail as an import of torch would, without the seconds that one takes."""
+    if not find_spec("torch"):
+        raise ModuleNotFoundError(name="torch")

@@ -1,6 +1,5 @@
 """`tagstream serve`."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -38,8 +37,7 @@ def serve(
     With several, a site is named after its folder, and its routes are under /v1/sites/NAME/.
     """
     # Now, and not at the first training.
-    if not find_spec("torch"):
-        raise ModuleNotFoundError(name="torch")
+    options.require_training()
 
     from tagstream_services.serve.process import serve_folders
     from tagstream_services.trainer.recipe import Request

@@ -12,11 +12,11 @@ from tagstream.events import Decision, Question
 from tagstream.readers import Columns
 from tagstream.readers.columns import LINK_FIELDS, QUESTION_FIELDS, TAG_TABLE_FIELDS, Aliases
 from tagstream.readers.nesting import plain
-from tagstream.readers.not_questions import DELETED, PRIVATE, links_a_question, sign_in
+from tagstream.readers.not_questions import DELETED, PRIVATE, REPLIES, links_a_question, sign_in
 from tagstream.readers.one_record import OneRecord
 from tagstream.readers.table import Skipped
 from tagstream_services.ingest.links import Link, Tag
-from tagstream_services.ingest.sources import REPLIES, Change, Row
+from tagstream_services.ingest.sources import Change, Row
 
 # Debezium writes a column of dates as days since 1970. As seconds, these would all be in its first two days.
 MOST_DAYS = 100_000

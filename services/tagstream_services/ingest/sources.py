@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from tagstream.errors import InputError
 from tagstream.readers.layouts import GITHUB, Layout
+from tagstream.readers.not_questions import PULL_REQUESTS, REPLIES
 from tagstream.readers.table import Skipped
 
 Row = Mapping[str, Any]
@@ -20,7 +21,7 @@ _GITHUB_ACTIONS: dict[object, Action] = {
     "deleted": "delete",
     "transferred": "delete",
 }
-OTHER_EVENTS, REPLIES = Skipped("events about no question, or of another --source"), Skipped("replies")
+OTHER_EVENTS = Skipped("events about no question, or of another --source")
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def github(value: Row, headers: Mapping[str, str]) -> Change | Skipped:
     if "comment" in value:
         return REPLIES
     if not subject:
-        return Skipped("pull requests") if "pull_request" in value else OTHER_EVENTS
+        return PULL_REQUESTS if "pull_request" in value else OTHER_EVENTS
     repository = _object(value.get("repository"))
     context = {
         "repository": repository.get("full_name"),

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tagstream.errors import InputError
-from tagstream.events import Decision, Question
+from tagstream.events import TAG_LISTS, Decision, Question
 from tagstream.readers.table import Skipped
 from tagstream.tags.catalogue import tag_key
 from tagstream_services.history.sending import as_record
@@ -17,8 +17,6 @@ from tagstream_services.ingest.state import State
 from tagstream_services.kafka.cluster import Cluster
 from tagstream_services.kafka.sending import Outgoing
 from tagstream_services.kafka.specs import LINKS_TOPIC
-
-TAG_LISTS = ("tags", "auto_tags", "rejected_tags")
 
 
 class Translation:

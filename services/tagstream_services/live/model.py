@@ -93,7 +93,7 @@ def live_tagger(source: ModelSource, policy: Policy, topics: Topics | None = Non
     def restrict(state: State) -> None:
         nonlocal policy
         with switching:
-            policy = replace(policy, suspended=frozenset(state.suspended), erased=frozenset(state.erased))
+            policy = replace(policy, **state.restrictions())
             if live.current and live.current.policy != policy:
                 live.swap(live.current.with_policy(policy), live.current.version)
 

@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from tagstream.events import CatalogueEntry, Decision, Event, Id, TagName
+from tagstream.events import TAG_LISTS, CatalogueEntry, Decision, Event, Id, TagName
 from tagstream.tags.catalogue import Catalogue, tag_key
 
 Kind = Literal["untagged", "mistake", "omission", "unconfirmed", "merge", "new"]
@@ -64,14 +64,14 @@ def carries(verdict: Verdict) -> bool | None:
 
 def fingerprint(decision: Decision) -> str:
     """Of all that a moderator judges by."""
-    lists = [sorted(tags) for tags in (decision.tags, decision.auto_tags, decision.rejected_tags)]
+    lists = [sorted(getattr(decision, name)) for name in TAG_LISTS]
     return hashlib.sha256(json.dumps([decision.title, decision.body, lists]).encode()).hexdigest()[:24]
 
 
 def decided(decision: Decision, verdict: Verdict, catalogue: Catalogue) -> Decision:
     """Raises `InputError` if it would have too many tags."""
     key, lists = catalogue.resolve(verdict.tag), {}
-    for name in ("tags", "auto_tags", "rejected_tags"):
+    for name in TAG_LISTS:
         tags = getattr(decision, name)
         others = [tag for tag in tags if catalogue.resolve(tag) != key]
         if name in _LISTS_AFTER[verdict.kind][verdict.answer]:

@@ -2,7 +2,7 @@
 
 import json
 from datetime import UTC, datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
@@ -176,6 +176,10 @@ class State(BaseModel):
         except ValueError as error:
             cause = describe(error) if isinstance(error, ValidationError) else "it is not JSON"
             raise StoreError(f"{where} is damaged ({cause}): delete it, and the state before it applies") from None
+
+    def restrictions(self) -> dict[str, Any]:
+        """The fields of a `Policy` that the store decides."""
+        return {"suspended": frozenset(self.suspended), "erased": frozenset(self.erased)}
 
     def find(self, name: str | None) -> Version | None:
         return next((version for version in self.versions if version.name == name), None)

@@ -72,8 +72,8 @@ def _remedy(rejected: Run) -> str:
     failed = {comparison.slice for comparison in rejected.comparisons if not comparison.passed}
     if "arrivals" in failed:
         return (
-            "much of the history is new and unlike the rest. If it is spam, delete it with null values or "
-            f"`tagstream forget --author NAME`; if it is an import, run {force} once"
+            "much of the history is new and unlike the rest. If it is spam, delete it with null values, or "
+            f"erase its ids for good with `tagstream forget --author NAME`; if it is an import, run {force} once"
         )
     cause = "it tags worse" if failed else "it applies far fewer tags, and is no more precise"
     return f"{cause}. {force} would publish it"

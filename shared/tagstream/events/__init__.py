@@ -154,6 +154,10 @@ class Decision(Question):
     model_version: OptionalId = Field(None, description="The model that suggested them.")
 
 
+# The fields of a decision that say what became of a tag.
+TAG_LISTS = ("tags", "auto_tags", "rejected_tags")
+
+
 class CatalogueEntry(Event):
     """What a site says of one tag."""
 
@@ -187,7 +191,7 @@ class Reasons(Event):
 class SuggestedTag(Event):
     name: str
     score: float = Field(ge=0, le=1, description="The probability that the question should carry this tag.")
-    auto_apply: bool = Field(description="Safe to apply unreviewed, at the precision that training aimed for.")
+    auto_apply: bool = Field(description="Safe to apply unreviewed, at the target precision.")
     reasons: Reasons | None = None
 
 

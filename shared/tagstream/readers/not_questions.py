@@ -17,6 +17,7 @@ _NO = {"0", "false", "f", "no", "n"}
 _NO_DATES = ("0000-00-00", "0001-01-01", "1970-01-01")
 _OF_A_QUESTION = re.compile("question|post|topic|thread|issue|ticket|discussion")
 DELETED, PRIVATE = Skipped("deleted posts"), Skipped("private messages")
+REPLIES, PULL_REQUESTS = Skipped("replies"), Skipped("pull requests")
 
 
 def _word(cell: Any) -> str:
@@ -48,9 +49,9 @@ SIGNS = (
     Sign("post_type_id", lambda cell, _: _word(cell) not in ("", "1"), Skipped("tag wikis and the like"), True),
     Sign("parent_id", _is_an_answer, Skipped("answers"), True),
     Sign("typename", lambda cell, _: _word(cell) == "answer", Skipped("answers"), True),
-    Sign("post_number", lambda cell, _: _word(cell) not in ("", "1"), Skipped("replies"), True),
-    Sign("pull_request", lambda cell, _: _is_set(cell), Skipped("pull requests")),
-    Sign("typename", lambda cell, _: _word(cell) in ("pullrequest", "mergerequest"), Skipped("pull requests")),
+    Sign("post_number", lambda cell, _: _word(cell) not in ("", "1"), REPLIES, True),
+    Sign("pull_request", lambda cell, _: _is_set(cell), PULL_REQUESTS),
+    Sign("typename", lambda cell, _: _word(cell) in ("pullrequest", "mergerequest"), PULL_REQUESTS),
     Sign("archetype", lambda cell, _: _word(cell) == "private_message", PRIVATE),
     Sign("deletion_date", lambda cell, _: _is_set(cell), DELETED),
     Sign("is_deleted", lambda cell, _: _is_set(cell), DELETED),
