@@ -167,7 +167,7 @@ def test_gpus_scaling_and_overrides():
     manifests = render(EVERYTHING)
     found = pods(manifests)
     (embedder,), (tagger,) = found["embedder"]["containers"], found["tagger"]["containers"]
-    assert (embedder["image"], tagger["image"]) == ("tagstream-cuda:0.2.0", "tagstream-serve:0.1.0")
+    assert (embedder["image"], tagger["image"]) == ("tagstream-cuda:0.2.0", "tagstream-serve:0.2.0")
     assert embedder["resources"]["limits"] == {"memory": "2Gi", "nvidia.com/gpu": 1}
     assert [variables(found[name])["TAGSTREAM_DEVICE"] for name in ("embedder", "tagger")] == ["cuda", "cpu"]
     assert [variables(found[name])["TAGSTREAM_THREADS"] for name in ("embedder", "tagger", "api")] == ["4", "2", "4"]

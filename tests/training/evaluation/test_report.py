@@ -54,7 +54,8 @@ def test_it_shows_the_commands_figures_from_one_file(page, written):
         assert shown == [f"{figures[group][metric]:.3f}" for group in ("all", "popularity")]
     expect(page.locator("#calibration b")).to_have_text(f"{figures['calibration_error']:.3f}")
     expect(page.locator("#frequency tbody tr").first).to_contain_text(f"{figures['unseen']['recall@5']:.3f}")
-    expect(page.locator("#auto-apply polyline")).to_be_visible()
+    # Where every applied tag is right, the line has no height.
+    assert page.locator("#auto-apply polyline").bounding_box()["width"] > 20
     assert page.locator("#calibration circle").count() == page.locator("#calibration tbody tr").count() > 1
     assert page.locator("#examples li").count() == 12
     expect(page.locator("#tested")).to_contain_text("questions.jsonl, marked.jsonl")
