@@ -77,6 +77,8 @@ def test_a_retrain_refits_the_ranker_after_many_retags(model, tmp_path, caplog, 
     history = [d.model_copy(update={"tags": [*d.tags, "urgent"]}) for d in HISTORY[:retagged]] + HISTORY[retagged:]
     train(history, CATALOGUE, tmp_path / "model", Settings(epochs=1, threads=1), previous=model)
     assert ("keeping the live model's ranker" in caplog.text) == kept
+    # The live model's figures would read as new ones.
+    assert ("nDCG@5 is" in caplog.text) != kept
 
 
 @pytest.mark.slow

@@ -80,7 +80,8 @@ def train(
         log.info("fitting evidence on all %d questions", len(corpus))
         fitted = fit_evidence(corpus, settings, min(ranking.epochs, settings.epochs or ranking.epochs))
         manifest = _assemble(corpus, encoder, fitted, ranking, settings).save(out)
-    _say_what_to_expect(manifest)
+    if not kept:
+        _say_what_to_expect(manifest)
     if on_validation and ranking.held_out and ranking.validation:
         on_validation(ranking.held_out)
     if on_findings:
