@@ -142,6 +142,8 @@ def test_memory_returns_to_its_level_after_twenty_swaps(trainer, start, model, t
 def test_a_backfill_and_a_shadow_leave_the_live_stream_alone(stream, trained, start, small_model, tmp_path):
     site, live, archive = trained.site, trained.state.live, SAMPLE / "questions.jsonl"
     operations.publish(trained.store, renamed(small_model, tmp_path / "candidate", "candidate"))
+    # Or a worker that still serves the old version could be about to swap this one in.
+    stream.wait_until_serving("candidate")
     trained.command("models", "rollback", live)
     stream.wait_until_serving(live)
 
